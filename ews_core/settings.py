@@ -1,0 +1,153 @@
+"""One typed description of an audit, saved as TOML."""
+
+import math
+import tomllib
+from typing import Any, Literal
+
+import msgspec
+
+from ews_core.errors import InputError
+
+FORMAT_VERSION = 1
+
+TierName = Literal["high", "medium", "low"]
+Flagged = Literal["high", "medium"]
+
+
+class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A part of the settings. Change one with `msgspec.structs.replace`."""
+
+
+class Reading(Section, frozen=True, kw_only=True):
+    """Answers to what a file leaves ambiguous."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+
+
+class Roles(Section, frozen=True, kw_only=True):
+    """What each column, and each value of the outcome, means."""
+
+    id: str | None = None
+    outcome: str | None = None
+    at_risk: tuple[str, ...] = ()
+    completed: tuple[str, ...] = ()
+    unknown: tuple[str, ...] = ()
+    score: str | None = None
+    score_means: Literal["risk", "success"] = "risk"
+    tier: str | None = None
+    groups: tuple[str, ...] = ()
+    cohort: str | None = None
+    population: str | None = None
+    programme: str | None = None
+    advisor: str | None = None
+
+
+class Grouping(Section, frozen=True, kw_only=True):
+    """How one column's values become groups. Values renamed alike are merged."""
+
+    bands: tuple[float, ...] = ()
+    rename: dict[str, str] = {}
+    order: tuple[str, ...] = ()
+    reference: str | None = None
+
+
+class Tiers(Section, frozen=True, kw_only=True):
+    """Where the cut-offs lie: each by share, by places or by score.
+
+    With none of them given, the deployed tiers are audited if the records have them, and
+    otherwise 23% of students are High Risk and 27% Medium.
+    """
+
+    high_share: float | None = None
+    high_places: int | None = None
+    high_cutoff: float | None = None
+    medium_share: float | None = None
+    medium_places: int | None = None
+    medium_cutoff: float | None = None
+    flagged: Flagged = "high"
+    quota_per: Literal["population", "cohort"] | None = None
+
+    def __post_init__(self) -> None:
+        for tier, share, places, cutoff in (
+            ("High", self.high_share, self.high_places, self.high_cutoff),
+            ("Medium", self.medium_share, self.medium_places, self.medium_cutoff),
+        ):
+            if sum(given is not None for given in (share, places, cutoff)) > 1:
+                raise InputError(f"Set {tier} Risk by one of share, places or cut-off, not two.")
+            if share is not None and not 0 <= share <= 1:
+                raise InputError(
+                    f"The {tier} Risk share is {share:g}. Give it between 0 and 1: 0.23 for 23%."
+                )
+            if places is not None and places < 0:
+                raise InputError(f"{tier} Risk has {places} places. Give 0 or more.")
+            if cutoff is not None and not math.isfinite(cutoff):
+                raise InputError(f"The {tier} Risk cut-off is {cutoff}. Give a finite number.")
+        if (self.high_share or 0) + (self.medium_share or 0) > 1 + 1e-9:
+            raise InputError("The High and Medium Risk shares add up to more than 1. Lower one.")
+        if self.flagged not in ("high", "medium"):
+            raise InputError(f'Flagged is "{self.flagged}". Give "high" or "medium".')
+
+    @property
+    def is_unset(self) -> bool:
+        return self == Tiers(flagged=self.flagged)
+
+
+class Tolerances(Section, frozen=True, kw_only=True):
+    """The largest gaps the committee accepts, and the smallest group it judges."""
+
+    rate: float = 0.10
+    abroca: float = 0.03
+    min_group: int = 10
+
+    def __post_init__(self) -> None:
+        if not (0 < self.rate < 1 and 0 < self.abroca < 1):
+            raise InputError("Give tolerances between 0 and 1: 0.10 for ten points.")
+        if self.min_group < 1:
+            raise InputError("The smallest group to judge must hold 1 student or more.")
+
+
+class Settings(Section, frozen=True, kw_only=True):
+    """Everything but the records that is needed to run an audit again."""
+
+    reading: Reading = Reading()
+    roles: Roles = Roles()
+    groupings: dict[str, Grouping] = {}
+    only: dict[str, tuple[str, ...]] = {}
+    tiers: Tiers = Tiers()
+    tolerances: Tolerances = Tolerances()
+
+    def to_toml(self) -> str:
+        # Defaults are written out, so that a later change of default cannot alter this audit.
+        content = {"version": FORMAT_VERSION, **_without_none(msgspec.to_builtins(self))}
+        return msgspec.toml.encode(content).decode()
+
+    @classmethod
+    def from_toml(cls, content: bytes | str) -> "Settings":
+        try:
+            text = content.decode("utf-8-sig") if isinstance(content, bytes) else content
+            fields = tomllib.loads(text)
+            version = fields.pop("version", None)
+            if version != FORMAT_VERSION:
+                raise InputError(
+                    f"These settings are in format {version}, and this release reads format "
+                    f"{FORMAT_VERSION}. Upgrade EWS Audit to open them."
+                    if isinstance(version, int) and version > FORMAT_VERSION
+                    else f"A settings file starts with version = {FORMAT_VERSION}. Add that line."
+                )
+            return msgspec.convert(fields, cls)
+        except (UnicodeDecodeError, tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+            raise InputError(
+                f"The settings file cannot be read: {error}. Correct it, or save it again from "
+                "the Data page."
+            ) from None
+
+
+def _without_none(fields: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: _without_none(value) if isinstance(value, dict) else value
+        for name, value in fields.items()
+        if value is not None
+    }
