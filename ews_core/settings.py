@@ -2,6 +2,8 @@
 
 import math
 import tomllib
+from datetime import date
+from itertools import pairwise
 from typing import Any, Literal
 
 import msgspec
@@ -25,6 +27,23 @@ class Reading(Section, frozen=True, kw_only=True):
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
+    separator: str | None = None
+    # As a spreadsheet numbers it, from 1.
+    header_row: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.separator is not None and len(self.separator.encode()) != 1:
+            raise InputError(f'The separator is "{self.separator}". Give one character, such as ;')
+        if self.header_row is not None and self.header_row < 1:
+            raise InputError("Rows are numbered from 1. Give a header row of 1 or more.")
+
+
+class Join(Section, frozen=True, kw_only=True):
+    """How a further file is matched: its column `on`, to the column `to` of the first file."""
+
+    on: str
+    to: str
+    reading: Reading = Reading()
 
 
 class Roles(Section, frozen=True, kw_only=True):
@@ -43,15 +62,42 @@ class Roles(Section, frozen=True, kw_only=True):
     population: str | None = None
     programme: str | None = None
     advisor: str | None = None
+    # Unless said, scores from 0 to 1 are probabilities and any others are points.
+    score_scale: Literal["probability", "percent", "points"] | None = None
+    # Audit a score or tiers that run against the outcomes, and do not stop to ask.
+    trust_direction: bool = False
+    # The tier column's labels. High, Medium and Low need no naming.
+    high_tier: tuple[str, ...] = ()
+    medium_tier: tuple[str, ...] = ()
+    low_tier: tuple[str, ...] = ()
+    # Which rows count when an id repeats within a cohort. Unless said, the audit stops to ask.
+    repeats: Literal["first", "last", "all"] | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Every column that has a role."""
+        single = (self.id, self.outcome, self.score, self.tier, self.cohort, self.population)
+        named = (*single, self.programme, self.advisor, *self.groups)
+        return tuple(dict.fromkeys(name for name in named if name))
 
 
 class Grouping(Section, frozen=True, kw_only=True):
     """How one column's values become groups. Values renamed alike are merged."""
 
+    # Where each band after the lowest starts: (19, 21) gives to 18, 19–20, and 21 and over.
     bands: tuple[float, ...] = ()
     rename: dict[str, str] = {}
     order: tuple[str, ...] = ()
     reference: str | None = None
+    # The column holds codes: never band it.
+    codes: bool = False
+    # The day on which birth dates become ages. Unless said, the start of each student's cohort.
+    age_on: date | None = None
+
+    def __post_init__(self) -> None:
+        rising = all(low < high for low, high in pairwise(self.bands))
+        if not rising or not all(map(math.isfinite, self.bands)):
+            raise InputError("Give the starts of bands as rising numbers, such as 19, 21, 26.")
 
 
 class Tiers(Section, frozen=True, kw_only=True):
@@ -113,6 +159,7 @@ class Settings(Section, frozen=True, kw_only=True):
     """Everything but the records that is needed to run an audit again."""
 
     reading: Reading = Reading()
+    joins: tuple[Join, ...] = ()
     roles: Roles = Roles()
     groupings: dict[str, Grouping] = {}
     only: dict[str, tuple[str, ...]] = {}
@@ -145,9 +192,9 @@ class Settings(Section, frozen=True, kw_only=True):
             ) from None
 
 
-def _without_none(fields: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: _without_none(value) if isinstance(value, dict) else value
-        for name, value in fields.items()
-        if value is not None
-    }
+def _without_none(content: Any) -> Any:
+    if isinstance(content, dict):
+        return {name: _without_none(value) for name, value in content.items() if value is not None}
+    if isinstance(content, list | tuple):
+        return [_without_none(value) for value in content]
+    return content

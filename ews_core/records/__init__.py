@@ -1,0 +1,29 @@
+"""From files as institutions have them to one checked table of students."""
+
+from ews_core.records.cells import as_dates, as_numbers, as_text, holds_dates, holds_numbers
+from ews_core.records.check import DataCheck
+from ews_core.records.entry import prepare
+from ews_core.records.groups import as_attribute, as_cohorts
+from ews_core.records.reading import read
+from ews_core.records.students import Attribute, Scores, Students
+from ews_core.records.suggest import suggest_roles
+from ews_core.records.table import Records, from_frame
+
+__all__ = [
+    "Attribute",
+    "DataCheck",
+    "Records",
+    "Scores",
+    "Students",
+    "as_attribute",
+    "as_cohorts",
+    "as_dates",
+    "as_numbers",
+    "as_text",
+    "from_frame",
+    "holds_dates",
+    "holds_numbers",
+    "prepare",
+    "read",
+    "suggest_roles",
+]

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ews_core.settings import TierName
+
+if TYPE_CHECKING:
+    from ews_core.records.check import DataCheck
 
 # Codes in `Students.outcome`.
 COMPLETED, AT_RISK, UNKNOWN = 0, 1, 2
@@ -74,6 +77,8 @@ class Students:
     selected: NDArray[np.bool_] | None = None
     # Each student's row in `Records.table`.
     rows: NDArray[np.integer] | None = field(default=None, repr=False)
+    # The account of every row read. `prepare` always fills it.
+    check: "DataCheck | None" = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.outcome)

@@ -1,0 +1,222 @@
+"""A column as text, numbers or dates, however it was typed or stored."""
+
+from datetime import date
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ews_core.errors import InputError
+from ews_core.records.wording import quoted
+
+# What programs write for a missing number, date or outcome. Among groups, these are real values.
+MISSING = ("", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "<na>", "\\n", "nat")
+MISSING += ("-", "--", "–", "—", ".", "?")
+
+_SPACES = " \t\r\n\u00a0\u202f\u200b\ufeff"
+_NUMBER = {
+    ".": r"^[+-]?(\d*|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?([eE][+-]?\d+)?$",
+    ",": r"^[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?([eE][+-]?\d+)?$",
+}
+_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_NUMERIC_DATE = r"^(\d{1,2}) (\d{1,2}) \d{4}$"
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """Cells as trimmed text, with null for a blank. Ids keep their characters: 00417 stays so."""
+    if column.dtype.is_float():
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Duration):
+        raise InputError(
+            f"Column {quoted(column.name)} does not hold plain text, numbers or dates. Choose "
+            "another column."
+        )
+    text = column.cast(pl.String).str.strip_chars(_SPACES)
+    blank = text == ""
+    return text.set(blank.fill_null(False), None) if blank.any() else text
+
+
+def distinct(column: pl.Series) -> tuple[pl.Series, NDArray[np.integer]]:
+    """The column's different cells as text, and each row's position among them.
+
+    Some of the cells may be in no row. The last is null, for the blanks.
+    """
+    if column.dtype == pl.Enum:
+        values = column.dtype.categories  # type: ignore[attr-defined]
+    else:
+        if column.dtype != pl.Categorical:
+            text = column if column.dtype == pl.String else as_text(column)
+            column = text.cast(own_categories())
+        present = column.unique().drop_nulls()
+        positions = present.to_physical()
+        size = int(positions.to_numpy().max(initial=0)) + 1
+        values = pl.repeat(None, size, dtype=pl.String, eager=True)
+        values = values.scatter(positions, present.cast(pl.String))
+    codes = column.to_physical().cast(pl.Int32).fill_null(len(values))
+    return as_text(values).extend_constant(None, 1).alias(column.name), codes.to_numpy()
+
+
+def own_categories() -> pl.Categorical:
+    """A categorical type that shares its values with no other column, and no other visitor."""
+    return pl.Categorical(pl.Categories.random())
+
+
+def is_missing(column: pl.Series) -> pl.Series:
+    """Which cells are blank, or say NA, NULL or the like."""
+    return as_text(column).str.to_lowercase().is_in(MISSING).fill_null(True)
+
+
+def as_numbers(column: pl.Series, *, decimal: str | None = None) -> pl.Series:
+    """Cells as floats, with null for any that is not a number. Infinities are kept.
+
+    The decimal mark is the one that the column itself shows. If it could be either, that is an
+    error unless `decimal` says which.
+
+    >>> as_numbers(pl.Series(["0,5", " 45 %", "1.234,5", "NA"])).to_list()
+    [0.5, 0.45, 1234.5, None]
+    """
+    if column.dtype in (pl.Categorical, pl.Enum):
+        values, codes = distinct(column)
+        return as_numbers(values, decimal=decimal).gather(codes)
+    if column.dtype == pl.Float32:
+        column = column.cast(pl.String)  # So that 0.7 stays 0.7, and meets a cut-off of 0.7.
+    elif column.dtype.is_numeric() or column.dtype == pl.Boolean:
+        return column.cast(pl.Float64).fill_nan(None)
+    elif column.dtype != pl.String:
+        return pl.repeat(None, len(column), dtype=pl.Float64, eager=True).alias(column.name)
+    plain = column.cast(pl.Float64, strict=False)
+    if plain.null_count() == column.null_count() and decimal != ",":
+        if decimal is None and _may_be_thousands(column, plain):
+            _ask_decimal(column, column.filter(column.str.contains(".", literal=True))[0])
+        return plain.fill_nan(None)
+
+    text = as_text(column).str.replace("−", "-").str.strip_prefix("'")
+    text = text.str.replace(r'^="(.*)"$', "$1").str.replace(r"^[$€£]\s?|\s?[$€£]$", "")
+    text = text.str.replace(r"^\(([\d.,]+)\)$", "-$1").str.replace(r"^([\d.,]+)-$", "-$1")
+    text = text.str.replace_all(r"(\d)[\s'’](\d{3})", "$1$2").str.replace_all(r"\s(\d{3})", "$1")
+    percent = text.str.ends_with("%").fill_null(False)
+    text = text.str.replace(r"\s*%$", "")
+    mark = decimal or _decimal_mark(text)
+    fits = text.str.contains(_NUMBER[mark]) | text.str.contains(r"(?i)^[+-]?inf(inity)?$")
+    text = text.str.replace_all("," if mark == "." else ".", "", literal=True).str.replace(",", ".")
+    # Moving the point in the text gives exactly the float that the plain spelling gives.
+    numbers = (text + "e-2").zip_with(percent, text).cast(pl.Float64, strict=False)
+    numbers = numbers.set(~fits.fill_null(False), None)
+    if percent.any() and len(bare := numbers.filter(~percent & (numbers > 1))):
+        raise InputError(
+            f"Column {quoted(column.name)} mixes percentages with plain numbers such as "
+            f"{bare[0]:g}. Write them all with a % sign, or all without."
+        )
+    return numbers
+
+
+def _may_be_thousands(text: pl.Series, numbers: pl.Series) -> bool:
+    """Whether a column reads like 950, 1.020, 1.480: hundreds beside what may be thousands."""
+    if not ((numbers >= 100).any() and (numbers < 100).any()):
+        return False
+    dotted = text.str.contains(".", literal=True)
+    return (
+        dotted.any()
+        and text.filter(dotted).str.contains(_THOUSANDS).all()
+        and (numbers.filter(~dotted) >= 100).any()
+    )
+
+
+def _decimal_mark(text: pl.Series) -> str:
+    point, comma = (text.str.contains(_NUMBER[mark]) for mark in ".,")
+    only_point, only_comma = (point & ~comma).sum(), (comma & ~point).sum()
+    if only_point or only_comma:
+        return "." if only_point >= only_comma else ","
+    either = text.filter(text.str.contains(_THOUSANDS))
+    if either.str.contains(",").any():
+        _ask_decimal(text, either[0])
+    return "."
+
+
+def _ask_decimal(column: pl.Series, example: str) -> None:
+    raise InputError(
+        f"Column {quoted(column.name)} has {quoted(example)}, which is a different number with a "
+        "decimal point than with a decimal comma. Say which decimal mark the file uses "
+        "(--decimal . or --decimal ,)."
+    )
+
+
+def as_dates(column: pl.Series, *, day_first: bool | None = None) -> pl.Series:
+    """Cells as dates, with null for any that is not one.
+
+    If no cell shows whether 01/02/2001 has its day first, that is an error unless `day_first`
+    says.
+
+    >>> [str(day) for day in as_dates(pl.Series(["01/02/2001", "13/02/2001", "3-Mar-99"]))]
+    ['2001-02-01', '2001-02-13', '1999-03-03']
+    """
+    if column.dtype in (pl.Date, pl.Datetime):
+        return column.dt.date()
+    values, codes = distinct(column)
+    text = _date_parts(values)
+    if day_first is None:
+        first, second = (text.str.extract(_NUMERIC_DATE, part).cast(pl.Int8) for part in (1, 2))
+        day_first = (first > 12).sum() >= (second > 12).sum()
+        if not ((first > 12) | (second > 12)).any() and (first != second).any():
+            raise InputError(
+                f"Column {quoted(column.name)} has {quoted(values.filter(first != second)[0])}, "
+                "and none of its dates shows whether the day or the month comes first. Say which "
+                "(--day-first or --month-first)."
+            )
+    return _parse_dates(text, day_first).gather(codes).alias(column.name)
+
+
+def _date_parts(text: pl.Series) -> pl.Series:
+    """Dates as three parts with spaces between, a year of four digits and no time of day."""
+    text = text.str.replace(r"[T\s:,]+\d{1,2}:\d{2}.*$", "").str.to_lowercase()
+    text = text.str.replace(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s", "")
+    text = text.str.replace(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", "$1 $2 $3")
+    text = text.str.replace(r"(\d)(st|nd|rd|th)\b", "$1").str.replace(r"([a-z]{3})[a-z]*", " $1 ")
+    text = text.str.replace_all(r"[-/.,\s]+", " ").str.strip_chars()
+    short = r"^(\w{1,3} \w{1,3}) (\d\d)$"
+    recent = text.str.extract(short, 2).cast(pl.Int8, strict=False) <= date.today().year % 100 + 1
+    return text.str.replace(short, "$1 20$2").zip_with(
+        recent.fill_null(False), text.str.replace(short, "$1 19$2")
+    )
+
+
+def _parse_dates(text: pl.Series, day_first: bool) -> pl.Series:
+    text = text.set(~text.str.contains(r"^\d{4} \w+ \w+$|^\w+ \w+ \d{4}$").fill_null(False), None)
+    spellings = ("%d %m %Y" if day_first else "%m %d %Y", "%d %b %Y", "%b %d %Y")
+    spellings += ("%Y %m %d", "%Y %b %d")  # type: ignore[assignment]
+    tried = [text.str.to_date(spelling, strict=False) for spelling in spellings]
+    return pl.select(pl.coalesce(tried)).to_series()
+
+
+def holds_numbers(column: pl.Series) -> bool:
+    """Whether the column has numbers in it, and nothing else but missing cells."""
+    if column.dtype.is_numeric():
+        return column.null_count() < len(column)
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return False
+    text = _sample(column).str.replace_all(r"[.,%\s'’$€£−]", "").str.replace(r"^$", "x")
+    return (
+        len(text) > 0
+        and text.cast(pl.Float64, strict=False).null_count() == 0
+        and (not holds_dates(column))
+    )
+
+
+def holds_dates(column: pl.Series) -> bool:
+    """Whether most of the column's cells are dates. Plain numbers never are."""
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return column.dtype in (pl.Date, pl.Datetime)
+    text = _sample(column)
+    text = text.set(~text.str.contains(r"\d\D+\d"), None)
+    if text.null_count() * 2 >= len(text):
+        return False
+    text = _date_parts(text)
+    found = _parse_dates(text, True).is_not_null() | _parse_dates(text, False).is_not_null()
+    return found.sum() * 2 > len(text)
+
+
+def _sample(column: pl.Series) -> pl.Series:
+    """Up to a few thousand cells that are not missing, from all down the column."""
+    column = column.drop_nulls()
+    column = as_text(column.gather_every(max(1, len(column) // 2000)))
+    return column.filter(~is_missing(column))

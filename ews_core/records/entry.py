@@ -1,0 +1,185 @@
+"""The one entry check, from records and settings to students."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ews_core.errors import InputError
+from ews_core.records import limits
+from ews_core.records.attributes import attribute_of, cohorts_of, grouping_of
+from ews_core.records.check import DataCheck
+from ews_core.records.groups import as_attribute, find_groups, occurring, years_of_intake
+from ews_core.records.meanings import (
+    NO_TIER,
+    as_scores,
+    check_direction,
+    outcome_codes,
+    tier_codes,
+)
+from ews_core.records.repeats import repeated_rows
+from ews_core.records.students import UNKNOWN, Attribute, Students
+from ews_core.records.table import Records
+from ews_core.records.wording import counted, key, listed, quoted
+from ews_core.settings import Roles, Settings
+
+
+def prepare(records: Records, settings: Settings) -> Students:
+    """Check records against their roles, and give the students to audit.
+
+    Either this raises `InputError`, or all of the following hold.
+
+    - There is at least one student, and every array has one entry for each.
+    - Every outcome value has a meaning that the user gave. A blank outcome is unknown.
+    - Scores are finite. Neither they nor the tiers run backwards, unless the user allows it.
+    - Students who lack the score or the tier are left out. With neither role, all are kept.
+    - No id is counted twice in a cohort, unless the user allows it.
+    - Every student is in one group of each attribute, "Not recorded" if need be. Every group has
+      a student in it. Cohorts are in order of time.
+    - `selected` is None unless `settings.only` narrows the audit, and never selects nobody.
+    - `check` accounts for every row read, and `rows` leads back to `records.table`.
+    """
+    roles = settings.roles
+    _check_roles(records, roles)
+    everyone = len(records)
+    cohorts = cohorts_of(records, settings)
+    repeated, remarks = repeated_rows(records, roles, cohorts)
+    unwanted = {} if repeated is None else {"repeated id": repeated}
+    missing = {}
+
+    values = tier = outcome_values = None
+    if roles.score is not None:
+        values = _score_values(records, roles.score, settings.reading.decimal)
+        unwanted["no score"] = missing[records.column(roles.score).name] = np.isnan(values)
+    if roles.tier is not None:
+        tier = tier_codes(_values(records, roles.tier), roles)
+        unwanted["no tier"] = missing[records.column(roles.tier).name] = tier == NO_TIER
+    if roles.outcome is None:
+        outcome = np.full(everyone, UNKNOWN, np.int8)
+    else:
+        outcome_values = _values(records, roles.outcome)
+        outcome = outcome_codes(outcome_values, roles)
+
+    kept, left_out = np.ones(everyone, bool), dict(records.left_out)
+    for reason, unfit in unwanted.items():
+        if count := int(np.count_nonzero(kept & unfit)):
+            left_out[reason] = count
+            kept &= ~unfit
+    rows = np.flatnonzero(kept)
+    if not len(rows):
+        raise InputError(
+            f"No student has a value in {listed(filter(None, (roles.score, roles.tier)))}. Choose "
+            "another column, or none."
+        )
+    used = slice(None) if len(rows) == everyone else rows
+
+    def of_used(attribute: Attribute | None) -> Attribute | None:
+        return attribute if attribute is None or used is not rows else occurring(attribute, rows)
+
+    def listed_role(name: str | None) -> Attribute | None:
+        if name is None or name in attributes:
+            return attributes.get(name or "")
+        return as_attribute(records.column(name).alias(name), grouping_of(settings, name))
+
+    attributes, bands = {}, {}
+    for name in {key(name): name for name in roles.groups}.values():
+        attributes[name], starts = attribute_of(records, settings, name)
+        _check_size(attributes[name])
+        if starts:
+            bands[name] = starts
+            if not grouping_of(settings, name).bands:
+                remarks.append(f"{quoted(name)} is in bands: {', '.join(attributes[name].labels)}.")
+
+    outcome = outcome[used]
+    scores = None if values is None else as_scores(values[used], roles)
+    tier = None if tier is None else tier[used]
+    if not roles.trust_direction:
+        check_direction(scores, tier, outcome, roles)
+    selected = _selected(records, settings, used)
+    cohorts = of_used(cohorts)
+    if records.simulated:
+        remarks.insert(0, "These records are simulated: they describe no real student.")
+    return Students(
+        outcome=outcome,
+        attributes={name: of_used(groups) or groups for name, groups in attributes.items()},
+        scores=scores,
+        tier=tier,
+        outcome_values=of_used(outcome_values),
+        cohort=cohorts,
+        population=of_used(listed_role(roles.population)),
+        programme=of_used(listed_role(roles.programme)),
+        years=years_of_intake(cohorts) if cohorts else None,
+        selected=selected,
+        rows=rows,
+        check=DataCheck(
+            used=len(rows),
+            left_out=left_out,
+            no_outcome=int(np.count_nonzero(outcome == UNKNOWN)),
+            selected=None if selected is None else int(selected.sum()),
+            remarks=(*records.notices, *remarks),
+            bands=bands,
+            _records=records,
+            _rows=rows,
+            _attributes=attributes,
+            _missing=missing,
+        ),
+    )
+
+
+def _check_roles(records: Records, roles: Roles) -> None:
+    if not len(records):
+        raise InputError(f"{quoted(records.name)} has no students in it. Export it again.")
+    for name in roles.columns:
+        records.column(name)
+    if len(roles.groups) > limits.ATTRIBUTES:
+        raise InputError(f"Choose at most {limits.ATTRIBUTES} attributes for one audit.")
+    if roles.outcome is None and (roles.at_risk or roles.completed):
+        raise InputError("Outcome values are named, but no outcome column. Name it (--outcome).")
+    for role, name in (("id", roles.id), ("score", roles.score), ("tier", roles.tier)):
+        if name is not None and roles.outcome is not None and key(name) == key(roles.outcome):
+            raise InputError(
+                f"Column {quoted(name)} is both the outcome and the {role}. Choose another column "
+                "for one of them."
+            )
+    if roles.score_means not in ("risk", "success"):
+        raise InputError(f'A score means "risk" or "success", not {quoted(roles.score_means)}.')
+
+
+def _check_size(attribute: Attribute) -> None:
+    if len(attribute.labels) > limits.GROUPS:
+        raise InputError(
+            f"Column {quoted(attribute.name)} has {len(attribute.labels):,} groups, and the limit "
+            f"for an attribute is {limits.GROUPS}. Merge some, or choose another column."
+        )
+
+
+def _values(records: Records, name: str) -> Attribute:
+    return replace(as_attribute(records.column(name), most=limits.GROUPS), name=name)
+
+
+def _score_values(records: Records, name: str, decimal: str | None) -> NDArray[np.float64]:
+    values = records.numbers(name, decimal=decimal).to_numpy()
+    if len(infinite := np.flatnonzero(np.isinf(values))):
+        raise InputError(
+            f"Column {quoted(name)} has an infinite score in row {records.row_number(infinite[0])} "
+            f"({counted(len(infinite), 'such row')}). Empty those cells to leave the students "
+            "unscored."
+        )
+    return values
+
+
+def _selected(
+    records: Records, settings: Settings, used: slice | NDArray[np.intp]
+) -> NDArray[np.bool_] | None:
+    selected = None
+    for name, labels in settings.only.items():
+        if labels:
+            groups, _ = attribute_of(records, settings, name)
+            chosen = np.isin(groups.codes[used], find_groups(groups, labels))
+            selected = chosen if selected is None else selected & chosen
+    if selected is not None and not selected.any():
+        raise InputError(
+            f"No student is left when the audit is narrowed by {listed(settings.only)}. Choose "
+            "other groups, or fewer columns."
+        )
+    return selected

@@ -1,0 +1,37 @@
+"""The largest inputs accepted. Each stands well above real use; docs/data.md states them."""
+
+from ews_core.errors import InputError
+
+BYTES = 2_000_000_000
+UNPACKED_BYTES = 4_000_000_000
+ROWS = 20_000_000
+COLUMNS = 2_000
+CELLS = 500_000_000
+# A sheet is held as one rectangle, up to its furthest cell, however empty it is.
+SHEET_CELLS = 100_000_000
+ATTRIBUTES = 30
+# Every pair of an attribute's groups is compared. Programmes and cohorts are only listed.
+GROUPS = 250
+LISTED_GROUPS = 5_000
+
+
+def check_bytes(name: str, size: int, *, unpacked: bool = False) -> None:
+    limit = UNPACKED_BYTES if unpacked else BYTES
+    if size > limit:
+        raise InputError(
+            f'"{name}" {"unpacks to" if unpacked else "is"} {size / 1e6:,.0f} MB, and the limit is '
+            f"{limit / 1e6:,.0f} MB. Export fewer columns or fewer cohorts."
+        )
+
+
+def check_shape(name: str, rows: int, columns: int) -> None:
+    for count, limit, unit in (
+        (rows, ROWS, "rows"),
+        (columns, COLUMNS, "columns"),
+        (rows * columns, CELLS, "cells"),
+    ):
+        if count > limit:
+            raise InputError(
+                f'"{name}" has more than {limit:,} {unit}, which is the limit. Export one row for '
+                "each student, with fewer columns or fewer cohorts."
+            )

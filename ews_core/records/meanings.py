@@ -1,0 +1,154 @@
+"""What the outcome, score and tier columns say about each student."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ews_core.errors import InputError
+from ews_core.records.cells import MISSING
+from ews_core.records.students import (
+    AT_RISK,
+    COMPLETED,
+    HIGH,
+    LOW,
+    MEDIUM,
+    NOT_RECORDED,
+    UNKNOWN,
+    Attribute,
+    Scores,
+)
+from ews_core.records.wording import key, listed, quoted, words
+from ews_core.settings import Roles
+
+NO_TIER = -1
+STILL_OPEN = re.compile(
+    r"^(still |currently )?(enrol+ed|studying|registered|active|current|continuing)$"
+    r"|progress|pending|unknown|ongoing|not yet|^tb[acd]$"
+)
+_TIER_WORDS = {"high": HIGH, "medium": MEDIUM, "moderate": MEDIUM, "med": MEDIUM, "low": LOW}
+
+
+def is_blank(label: str) -> bool:
+    return label == NOT_RECORDED or key(label) in MISSING
+
+
+def _declared(column: str, named: Mapping[int, Sequence[str]]) -> dict[str, int]:
+    meanings: dict[str, int] = {}
+    for meaning, values in named.items():
+        for value in values:
+            if meanings.setdefault(key(value), meaning) != meaning:
+                raise InputError(
+                    f"{quoted(value)} in column {quoted(column)} is given two meanings. Keep one."
+                )
+    return meanings
+
+
+def outcome_codes(values: Attribute, roles: Roles) -> NDArray[np.int8]:
+    """Each student's outcome. Only a single unnamed value is ever taken to mean completed."""
+    named = {AT_RISK: roles.at_risk, COMPLETED: roles.completed, UNKNOWN: roles.unknown}
+    meanings = _declared(values.name, named)
+    real = [label for label in values.labels if not is_blank(label)]
+    unnamed = [label for label in real if key(label) not in meanings]
+    absent = [value for value in roles.at_risk if key(value) not in map(key, values.labels)]
+    if unnamed and len(absent) == len(roles.at_risk) and not roles.completed:
+        raise InputError(
+            f"Column {quoted(values.name)} has {listed(real)}"
+            + (f", and no {listed(absent)}" if absent else "")
+            + ". Say which of its values mean that a student did not complete (--at-risk)."
+        )
+    lone = len(unnamed) == 1 and not roles.completed and not STILL_OPEN.search(key(unnamed[0]))
+    if lone:
+        meanings[key(unnamed[0])] = COMPLETED
+    elif unnamed:
+        raise InputError(
+            f"Column {quoted(values.name)} has {listed(unnamed)}, with no meaning given. Say of "
+            "each whether the student completed (--completed), did not (--at-risk), or has no "
+            "outcome yet (--unknown)."
+        )
+    codes = np.array([meanings.get(key(label), UNKNOWN) for label in values.labels], np.int8)
+    return codes.take(values.codes)
+
+
+def plain_tier(label: str) -> int | None:
+    """The tier that a label such as "High" or "3 - low risk" names by itself."""
+    return _TIER_WORDS.get(re.sub(r"\b(very|at|risk|tier|\d)\b", "", words(label)).strip())
+
+
+def tier_codes(values: Attribute, roles: Roles) -> NDArray[np.int8]:
+    """Each student's deployed tier, or NO_TIER."""
+    named = {HIGH: roles.high_tier, MEDIUM: roles.medium_tier, LOW: roles.low_tier}
+    meanings = _declared(values.name, named)
+    codes = {
+        label: meanings.get(key(label), NO_TIER if is_blank(label) else plain_tier(label))
+        for label in values.labels
+    }
+    if unnamed := [label for label, code in codes.items() if code is None]:
+        raise InputError(
+            f"Column {quoted(values.name)} has {listed(unnamed)}, with no tier given. Say of each "
+            "whether it is High (--high-tier), Medium (--medium-tier) or Low Risk (--low-tier)."
+        )
+    return np.array(list(codes.values()), np.int8).take(values.codes)
+
+
+def as_scores(values: NDArray[np.float64], roles: Roles) -> Scores:
+    """Scores with their scale. Numbers from 0 to 100 may be ranks, so they are points unless said."""
+    low, high = values.min(), values.max()
+    if roles.score_scale is None:
+        chances = low >= 0 and high <= 1 and bool(((values > 0) & (values < 1)).any())
+        return Scores(values, roles.score_means, 1.0 if chances else None)
+    top = {"probability": 1.0, "percent": 100.0, "points": None}[roles.score_scale]
+    if top is not None and (low < 0 or high > top or (top == 100 and 0 < high < 1)):
+        raise InputError(
+            f"Column {quoted(roles.score)} runs from {low:g} to {high:g}, which does not fit its "
+            f"scale ({roles.score_scale}: 0 to {top:g}). Choose another scale (--score-scale), or "
+            "empty any cells that hold a code for missing."
+        )
+    return Scores(values, roles.score_means, top)
+
+
+def runs_backwards(risk: NDArray[np.number], outcome: NDArray[np.int8]) -> float | None:
+    """The AUC, if it is further below one half than chance would put it once in a hundred."""
+    left, stayed = risk[outcome == AT_RISK], risk[outcome == COMPLETED]
+    if not len(left) or not len(stayed):
+        return None
+    # Sorting is spared when the means differ the right way by more than an outlier could cause.
+    if len(risk) > 50_000 and left.mean() - stayed.mean() > 0.2 * risk.std():
+        return None
+    left.sort()
+    stayed.sort()
+    below = np.searchsorted(stayed, left, "left") + np.searchsorted(stayed, left, "right")
+    pairs = len(left) * len(stayed)
+    auc = float(below.sum() / 2 / pairs)
+    error = np.sqrt((len(left) + len(stayed) + 1) / 12 / pairs)
+    return auc if auc < 0.5 - max(2.33 * error, 0.01) else None
+
+
+def check_direction(
+    scores: Scores | None, tier: NDArray[np.int8] | None, outcome: NDArray[np.int8], roles: Roles
+) -> None:
+    """Stop with a question if the score, the tiers and the outcomes contradict one another."""
+    otherwise = "If all is as it should be, audit it as it is (--trust-direction)."
+    other = "success" if roles.score_means == "risk" else "risk"
+    if scores is not None and (auc := runs_backwards(scores.risk, outcome)) is not None:
+        raise InputError(
+            f"Column {quoted(roles.score)} runs backwards: read as {roles.score_means}, it rates "
+            f"the students who completed as the more at risk (AUC {auc:.2f}). Does a high score "
+            f"mean {other} (--score-means {other})? Or is {listed(roles.at_risk)} the wrong "
+            f"outcome to count as not completing? {otherwise}"
+        )
+    if tier is None:
+        return
+    if runs_backwards(-tier, outcome) is not None:
+        raise InputError(
+            f"Column {quoted(roles.tier)} runs backwards: its High Risk students complete more "
+            "often than its Low Risk ones. Do its labels rate success? Then say which is High "
+            f"Risk (--high-tier) and which is Low (--low-tier). {otherwise}"
+        )
+    in_high = np.select([tier == HIGH, tier == LOW], [AT_RISK, COMPLETED], UNKNOWN).astype(np.int8)
+    if scores is not None and runs_backwards(scores.risk, in_high) is not None:
+        raise InputError(
+            f"Columns {quoted(roles.score)} and {quoted(roles.tier)} run opposite ways. Does a "
+            f"high score mean {other} (--score-means {other})? {otherwise}"
+        )

@@ -1,0 +1,58 @@
+"""Students who appear more than once."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ews_core.errors import InputError
+from ews_core.records.cells import as_text
+from ews_core.records.students import Attribute
+from ews_core.records.table import Records
+from ews_core.records.wording import counted, quoted
+from ews_core.settings import Roles
+
+
+def repeated_rows(
+    records: Records, roles: Roles, cohorts: Attribute | None
+) -> tuple[NDArray[np.bool_] | None, list[str]]:
+    """The rows to leave out as repeats of an id within a cohort, and what to say about the ids."""
+    if roles.id is None:
+        return None, []
+    ids = as_text(records.column(roles.id))
+    remarks = []
+    if blank := ids.null_count():
+        remarks.append(f"Kept {counted(blank, 'row')} with no id in {quoted(roles.id)}.")
+    # Sorted hashes settle the usual case, no repeats, in a fraction of a hash table's memory.
+    hashes = np.sort(ids.drop_nulls().hash().to_numpy())
+    if not (hashes[1:] == hashes[:-1]).any():
+        return None, remarks
+
+    keys = pl.DataFrame({"id": ids, "cohort": cohorts.codes if cohorts else 0})
+    student, named = pl.struct("id", "cohort"), pl.col("id").is_not_null()
+    first = student.is_last_distinct() if roles.repeats == "last" else student.is_first_distinct()
+    extra = keys.select(~first & named).to_series()
+    if (
+        returning := keys.drop_nulls()
+        .unique()
+        .filter(pl.col("id").is_duplicated())["id"]
+        .n_unique()
+    ):
+        remarks.append(f"{counted(returning, 'id')} in several cohorts: counted once in each.")
+    if not extra.any():
+        return None, remarks
+
+    one = keys.filter(extra).row(0, named=True)
+    rows = ((keys["id"] == one["id"]) & (keys["cohort"] == one["cohort"])).arg_true()
+    found = (
+        f"Column {quoted(roles.id)} repeats {counted(keys.filter(extra)['id'].n_unique(), 'id')}, "
+        f"in {counted(int(extra.sum()), 'extra row')}: {quoted(one['id'])} is in rows "
+        f"{records.row_number(rows[0])} and {records.row_number(rows[1])}."
+    )
+    if roles.repeats is None:
+        raise InputError(
+            f"{found} Remove the duplicates, or say which row of each student counts "
+            "(--repeats first, last or all)."
+        )
+    if roles.repeats == "all":
+        return None, [*remarks, f"{found} Every row counts as a student."]
+    return extra.to_numpy(), [*remarks, f"{found} The {roles.repeats} row of each counts."]

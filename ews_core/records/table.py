@@ -1,0 +1,167 @@
+"""A table of student records, with where it came from and what became of its rows."""
+
+import difflib
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ews_core.errors import InputError
+from ews_core.records import limits
+from ews_core.records.cells import as_dates, as_numbers, as_text, is_missing
+from ews_core.records.wording import counted, key, listed, quoted, tidy
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """One row for each student. Columns may be text, categorical text, or typed."""
+
+    table: pl.DataFrame = field(repr=False)
+    name: str
+    simulated: bool = False
+    credit: str | None = None
+    sample: str | None = None
+    # Each row's number as a spreadsheet shows it. None means one after another from `first_row`.
+    row_numbers: NDArray[np.integer] | None = field(default=None, repr=False)
+    first_row: int = 2
+    # Rows that were read but are not in the table, by reason.
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    # What the user should know about how the table was read or joined.
+    notices: tuple[str, ...] = ()
+    encoding: str | None = None
+    sheet: str | None = None
+
+    def __len__(self) -> int:
+        return self.table.height
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the column names and of every cell as text, in order."""
+        digest = hashlib.sha256()
+        plain = self.table.select(~pl.selectors.nested() & ~pl.selectors.binary())
+        plain = plain.with_columns(pl.selectors.duration().to_physical())
+        for part in plain.iter_slices(100_000):
+            digest.update(part.write_csv().encode())
+        return digest.hexdigest()
+
+    def row_number(self, row: int) -> int:
+        """Where a row of the table stands in the user's file."""
+        return self.first_row + row if self.row_numbers is None else int(self.row_numbers[row])
+
+    def column(self, name: str) -> pl.Series:
+        """The column of that name, whatever its letter case and stray spaces."""
+        names = self.table.columns
+        if found := find_column(names, name):
+            return self.table[found]
+        if twins := [other for other in names if key(other).startswith(f"{key(name)} (column ")]:
+            raise InputError(
+                f"{quoted(self.name)} has {len(twins)} columns named {quoted(name)}. Choose one: "
+                f"{listed(twins)}."
+            )
+        near = difflib.get_close_matches(name, names, n=1)
+        raise InputError(
+            f"{quoted(self.name)} has no column {quoted(name)}. "
+            + (f"Is it now called {quoted(near[0])}? " if near else "")
+            + f"Choose among {listed(names, most=20)}."
+        )
+
+    def numbers(self, name: str, *, decimal: str | None = None) -> pl.Series:
+        """The column as floats, null where missing. Any other cell is an error."""
+        column = self.column(name)
+        return self._all_read(column, as_numbers(column, decimal=decimal), "numbers")
+
+    def dates(self, name: str, *, day_first: bool | None = None) -> pl.Series:
+        """The column as dates, null where missing. Any other cell is an error."""
+        column = self.column(name)
+        return self._all_read(column, as_dates(column, day_first=day_first), "dates")
+
+    def _all_read(self, column: pl.Series, values: pl.Series, kind: str) -> pl.Series:
+        if values.null_count() > column.null_count():
+            unread = values.is_null().arg_true()
+            wrong = unread.filter(~is_missing(column.gather(unread)))
+            if len(wrong):
+                raise InputError(
+                    f"Column {quoted(column.name)} should hold {kind}, but row "
+                    f"{self.row_number(wrong[0])} has {quoted(column[wrong[0]])} "
+                    f"({counted(len(wrong), 'such row')}). Correct or empty those cells, or choose "
+                    "another column."
+                )
+        return values
+
+    def without(self, unwanted: pl.Series, reason: str) -> "Records":
+        """These records less some rows, which stay on the account under `reason`."""
+        unwanted = unwanted.fill_null(False)
+        count = int(unwanted.sum())
+        if not count:
+            return self
+        kept = np.flatnonzero(~unwanted.to_numpy())
+        return replace(
+            self,
+            table=self.table.filter(~unwanted),
+            row_numbers=(
+                kept + self.first_row if self.row_numbers is None else self.row_numbers[kept]
+            ),
+            left_out={**self.left_out, reason: self.left_out.get(reason, 0) + count},
+        )
+
+
+def find_column(names: Sequence[str], name: str) -> str | None:
+    if name in names:
+        return name
+    alike = [other for other in names if key(other) == key(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def column_names(header: Sequence[object]) -> list[str]:
+    """Tidy names, with a blank or repeated one told apart by its position."""
+    names = ["" if cell is None else tidy(str(cell)) for cell in header]
+    names = [
+        f"{name} (column {position})".strip() if not name or names.count(name) > 1 else name
+        for position, name in enumerate(names, 1)
+    ]
+    # Polars takes these for patterns, not for names.
+    return [f"({name})" if name == "*" or name[0] + name[-1] == "^$" else name for name in names]
+
+
+def is_simulated(table: pl.DataFrame) -> bool:
+    """Whether the table carries the mark that exports of simulated records have."""
+    name = find_column(table.columns, "simulated")
+    if name is None or table.is_empty():
+        return False
+    marks = as_text(table[name].unique()).str.to_lowercase()
+    return marks.is_in(["true", "yes"]).fill_null(False).all()
+
+
+def from_frame(frame: Any, *, name: str = "the table") -> Records:
+    """Records from a pandas or Polars data frame. Messages count its rows from 0."""
+    if isinstance(frame, pl.LazyFrame):
+        frame = frame.collect()
+    if isinstance(frame, pl.DataFrame):
+        columns = frame.get_columns()
+    elif hasattr(frame, "iloc") and hasattr(frame, "columns"):
+        if any(level is not None and level not in frame.columns for level in frame.index.names):
+            frame = frame.reset_index(allow_duplicates=True)
+        columns = [_from_pandas(column) for _, column in frame.items()]
+    else:
+        raise InputError(
+            f"Records come as a pandas or Polars DataFrame, not as a {type(frame).__name__}."
+        )
+    limits.check_shape(name, len(frame), len(columns))
+    table = pl.DataFrame(dict(zip(column_names(list(frame.columns)), columns, strict=True)))
+    return Records(table, name, simulated=is_simulated(table), first_row=0)
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    if column.dtype == "category":
+        labels = pl.Series([str(label) for label in column.cat.categories], dtype=pl.String)
+        codes = pl.Series(column.cat.codes.to_numpy()).replace(-1, None)
+        if column.cat.ordered:
+            labels = labels.cast(pl.Enum(labels.unique(maintain_order=True)))
+        return labels.gather(codes)
+    # An object column may mix numbers with text, which no typed column can hold.
+    return pl.from_pandas(column.astype("string") if column.dtype == object else column)

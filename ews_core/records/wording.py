@@ -1,0 +1,56 @@
+"""How cells are compared, and how messages quote and count them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}|(-?\d+)\.0+")
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
+_TYPED = str.maketrans("–—‑‘’“”", "---''\"\"")  # noqa: RUF001
+
+
+def tidy(text: str) -> str:
+    """Text without stray spaces, and a whole number without its decimals.
+
+    >>> tidy(" First  generation "), tidy("1.0"), tidy("00417")
+    ('First generation', '1', '00417')
+    """
+    text = " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
+    whole = _WHOLE.fullmatch(text)
+    return whole[1] or whole[2] if whole else text
+
+
+def key(value: object) -> str:
+    """What two spellings of one value or one column name have in common."""
+    return tidy(str(value)).casefold().translate(_TYPED)
+
+
+def words(name: str) -> str:
+    """A column's name as lower-case words.
+
+    >>> words("studentID"), words("AGE_AT_ENTRY")
+    ('student id', 'age at entry')
+    """
+    return " ".join(re.findall(r"[^\W_]+|%", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def quoted(value: object) -> str:
+    text = str(value)
+    return f'"{text[:60]}…"' if len(text) > 60 else f'"{text}"'
+
+
+def listed(values: Iterable[object], *, most: int = 8) -> str:
+    """Quote the first few values, and count the rest.
+
+    >>> listed("abc"), listed("abc", most=1)
+    ('"a", "b" and "c"', '"a" and 2 more')
+    """
+    values = list(values)
+    parts = [quoted(value) for value in values[:most]]
+    if len(values) > most:
+        parts.append(f"{len(values) - most:,} more")
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
