@@ -4,6 +4,7 @@ from ews_core.records.cells import as_dates, as_numbers, as_text, holds_dates, h
 from ews_core.records.check import DataCheck
 from ews_core.records.entry import prepare
 from ews_core.records.groups import as_attribute, as_cohorts
+from ews_core.records.joining import Match, join, suggest_join
 from ews_core.records.reading import read
 from ews_core.records.students import Attribute, Scores, Students
 from ews_core.records.suggest import suggest_roles
@@ -12,6 +13,7 @@ from ews_core.records.table import Records, from_frame
 __all__ = [
     "Attribute",
     "DataCheck",
+    "Match",
     "Records",
     "Scores",
     "Students",
@@ -23,7 +25,9 @@ __all__ = [
     "from_frame",
     "holds_dates",
     "holds_numbers",
+    "join",
     "prepare",
     "read",
+    "suggest_join",
     "suggest_roles",
 ]

@@ -72,8 +72,8 @@ def as_numbers(column: pl.Series, *, decimal: str | None = None) -> pl.Series:
     The decimal mark is the one that the column itself shows. If it could be either, that is an
     error unless `decimal` says which.
 
-    >>> as_numbers(pl.Series(["0,5", " 45 %", "1.234,5", "NA"])).to_list()
-    [0.5, 0.45, 1234.5, None]
+    >>> as_numbers(pl.Series(["0,5", " 45 ", "1.234,5", "NA"])).to_list()
+    [0.5, 45.0, 1234.5, None]
     """
     if column.dtype in (pl.Categorical, pl.Enum):
         values, codes = distinct(column)

@@ -16,3 +16,7 @@ def read(source, reading=Reading(), *, name=None, columns=None):
         name or ("the upload" if isinstance(source, bytes) else Path(source).name),
         simulated=is_simulated(table),
     )
+
+
+def file_bytes(path):
+    return Path(path).read_bytes()

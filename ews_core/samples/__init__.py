@@ -1,0 +1,23 @@
+"""Records to try the product on, each with its roles filled in."""
+
+from importlib import import_module
+
+from ews_core.errors import InputError
+from ews_core.records import Records
+from ews_core.records.wording import listed, quoted
+from ews_core.samples.sources import Archive
+from ews_core.settings import Settings
+
+NAMES = ("college", "uci", "oulad")
+
+
+def load(name: str, *, archive: Archive | None = None) -> tuple[Records, Settings]:
+    """The simulated college, or a public data set.
+
+    A public one is read from `archive`, the publisher's zip as a path or bytes, or else from the
+    folder that EWS_DATA_DIR names. Nothing is downloaded here: see `sources.download`.
+    """
+    if name not in NAMES:
+        raise InputError(f"There is no sample {quoted(name)}. Choose among {listed(NAMES)}.")
+    module = import_module(f"ews_core.samples.{name}")
+    return module.college() if name == "college" else module.load(archive)

@@ -1,0 +1,194 @@
+"""From the shared options to records and settings."""
+
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from ews_core.errors import InputError
+from ews_core.records import Records, as_text, join, prepare, read
+from ews_core.records.attributes import grouping_of, is_birth
+from ews_core.records.reading import file_bytes
+from ews_core.records.table import find_column
+from ews_core.records.wording import key, quoted
+from ews_core.settings import Join, Reading, Roles, Settings, Tiers
+
+Flags = Mapping[str, Any]
+
+# Roles that describe another role's column, and lapse when an option names a new column.
+_DESCRIBES = {
+    "outcome": ("at_risk", "completed", "unknown"),
+    "score": ("score_means", "score_scale", "trust_direction"),
+    "tier": ("high_tier", "medium_tier", "low_tier"),
+}
+
+
+def load(file: str, flags: Flags, *, all_columns: bool, prepared: bool) -> dict[str, Any]:
+    """The `records`, the `settings` and, if `prepared`, the `students`. Notices are printed."""
+    records, settings, path = None, Settings(), Path(file)
+    trained = not file.startswith("sample:") and path.is_dir()
+    if file.startswith("sample:"):
+        records, settings = _sample(file.removeprefix("sample:"), flags)
+    elif trained:
+        if not (path / "scores.csv").is_file():
+            raise InputError(
+                f"{quoted(file)} is a folder, and not one that train wrote: it has no scores.csv. "
+                "Name a file of records."
+            )
+        settings = Settings.from_toml(file_bytes(path / "settings.toml"))
+        path = path / "scores.csv"
+    if "settings" in flags:
+        saved = Settings.from_toml(file_bytes(flags["settings"]))
+        # Settings that only set tiers or tolerances leave a sample's or a folder's roles alone.
+        if saved.roles == Roles():
+            groupings = settings.groupings | saved.groupings
+            saved = replace(saved, roles=settings.roles, groupings=groupings)
+        settings = saved
+    settings = _overridden(settings, flags)
+
+    others = flags.get("join", [])
+    joins = () if trained and not others else _joins(settings, flags)
+    settings = replace(settings, joins=joins)
+    if records is None:
+        wanted = [*settings.roles.columns, *settings.only, *["split"] * trained]
+        columns = None if all_columns or others else wanted
+        records = read(path, Reading() if trained else settings.reading, columns=columns)
+    for other, how in zip(others, joins, strict=True):
+        added = read(other, how.reading)
+        if find_column(added.table.columns, how.on) is None and "join_on" not in flags:
+            raise InputError(
+                f"{quoted(added.name)} has no column {quoted(how.on)}. Say which of its columns "
+                "holds the id (--join-on)."
+            )
+        records, _ = join(records, added, how)
+    if trained:
+        held_out = (as_text(records.column("split")) == "test").fill_null(False)
+        records = records.without(~held_out, "not in the model's test split")
+
+    loaded: dict[str, Any] = {"records": records, "settings": settings}
+    if prepared:
+        loaded["students"] = students = prepare(records, settings)
+        tell(students.check.notices if students.check else ())
+    else:
+        tell(records.notices)
+    if records.credit:
+        tell([f"Records: {records.credit}"])
+    return loaded
+
+
+def tell(notices: Iterable[str]) -> None:
+    """Print to standard error, without the control characters that a cell could hold."""
+    for notice in notices:
+        print("".join(filter(str.isprintable, notice)), file=sys.stderr)
+
+
+def _sample(name: str, flags: Flags) -> tuple[Records, Settings]:
+    from ews_core import samples
+    from ews_core.samples import sources
+
+    if name in sources.SOURCES and "zip" in flags:
+        sources.use_archive(name, flags["zip"])
+    elif name in sources.SOURCES and flags.get("download") and not sources.is_at_hand(name):
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True)) as bar:
+            task = bar.add_task(f"Downloading the {sources.SOURCES[name].title}", total=None)
+            archive = sources.download(
+                name, progress=lambda done, total: bar.update(task, completed=done, total=total)
+            )
+        sources.use_archive(name, archive)
+    return samples.load(name)
+
+
+def _overridden(settings: Settings, flags: Flags) -> Settings:
+    given = {name: tuple(v) if isinstance(v, list) else v for name, v in flags.items()}
+    if "group" in given:
+        given["groups"] = given["group"]
+    if given.get("separator") in ("tab", "\\t"):
+        given["separator"] = "\t"
+
+    def of(section: Any) -> dict[str, Any]:
+        return {name: given[name] for name in section.__struct_fields__ if name in given}
+
+    roles = settings.roles
+    for role, details in _DESCRIBES.items():
+        earlier = getattr(roles, role)
+        if role in given and earlier is not None and key(given[role]) != key(earlier):
+            roles = replace(roles, **{name: getattr(Roles(), name) for name in details})
+        # A value that an option names loses the meaning that the settings gave it.
+        lists = [name for name in details if isinstance(getattr(roles, name), tuple)]
+        moved = {key(value) for name in lists for value in given.get(name, ())}
+        for name in lists:
+            values = tuple(value for value in getattr(roles, name) if key(value) not in moved)
+            roles = replace(roles, **{name: values})
+    roles = replace(roles, **of(Roles))
+
+    tiers = {name: getattr(settings.tiers, name) for name in Tiers.__struct_fields__}
+    for tier in ("high", "medium"):
+        ways = [f"{tier}_{way}" for way in ("share", "places", "cutoff")]
+        if any(way in given for way in ways):
+            tiers |= dict.fromkeys(ways)
+
+    groupings = dict(settings.groupings)
+
+    def change(name: str, **changes: Any) -> None:
+        name = next((other for other in groupings if key(other) == key(name)), name)
+        groupings[name] = replace(grouping_of(Settings(groupings=groupings), name), **changes)
+
+    for name, starts in _pairs("--bands", given.get("bands", ())):
+        try:
+            bands = tuple(float(start) for start in starts.split(","))
+        except ValueError:
+            raise InputError(f'Give --bands as numbers, such as "{name}=19,21,26".') from None
+        change(name, bands=bands, codes=False)
+    for name, group in _pairs("--reference", given.get("reference", ())):
+        change(name, reference=group)
+    if "age_on" in given:
+        for name in filter(is_birth, roles.groups):
+            change(name, age_on=given["age_on"].date())
+    only: dict[str, tuple[str, ...]] = {}
+    for name, group in _pairs("--only", given.get("only", ())):
+        only[name] = (*only.get(name, ()), group)
+
+    return replace(
+        settings,
+        reading=replace(settings.reading, **of(Reading)),
+        roles=roles,
+        tiers=Tiers(**tiers | of(Tiers)),
+        groupings=groupings,
+        only=only or settings.only,
+    )
+
+
+def _pairs(flag: str, values: Iterable[str]) -> Iterable[tuple[str, str]]:
+    for value in values:
+        name, equals, rest = value.partition("=")
+        if not equals:
+            raise InputError(f"Give {flag} as COLUMN=VALUE. It was {quoted(value)}.")
+        yield name, rest
+
+
+def _joins(settings: Settings, flags: Flags) -> tuple[Join, ...]:
+    count, saved, ours = len(flags.get("join", ())), settings.joins, settings.roles.id
+    if count < len(saved):
+        raise InputError(
+            f"These settings join {len(saved) + 1} files. Name each further one, in the same "
+            "order (--join FILE)."
+        )
+    for flag in ("join_on", "join_sheet"):
+        if len(flags.get(flag, ())) not in (0, count):
+            raise InputError(f"Give one --{flag.replace('_', '-')} for each --join, or none.")
+    joins = list(saved)
+    if count > len(saved):
+        if ours is None:
+            raise InputError("To join files, say which column of the first holds the id (--id).")
+        joins += [Join(on=ours, to=ours)] * (count - len(saved))
+    for position, name in enumerate(flags.get("join_on", ())):
+        joins[position] = replace(joins[position], on=name)
+    for position, sheet in enumerate(flags.get("join_sheet", ())):
+        reading = replace(joins[position].reading, sheet=sheet or None)
+        joins[position] = replace(joins[position], reading=reading)
+    return tuple(joins)
