@@ -1,0 +1,129 @@
+"""The facts about a model that a committee needs, none of them about any one student."""
+
+import msgspec
+
+from ews_core.models.recipe import Recipe
+from ews_core.models.splits import FOLDS, Method
+from ews_core.models.study import Design
+from ews_core.records.wording import counted
+
+
+class Performance(msgspec.Struct, frozen=True, kw_only=True):
+    """How one model did on held-out students with an outcome. No population means all of them."""
+
+    model: str
+    population: str | None
+    students: int
+    auc: float | None
+    # Of the prediction made at a chance of one half.
+    accuracy: float
+    brier: float
+    calibration_error: float
+    predicted: float
+    observed: float
+
+
+class Driver(msgspec.Struct, frozen=True, kw_only=True):
+    """A subject's share of all that moves the scores, by mean absolute contribution."""
+
+    subject: str
+    population: str | None
+    share: float
+    sensitive: bool
+
+
+class Proxy(msgspec.Struct, frozen=True, kw_only=True):
+    """How far a subject tells a sensitive attribute: Cramér's V, 0 not at all and 1 fully."""
+
+    attribute: str
+    subject: str
+    strength: float
+
+
+class Card(msgspec.Struct, frozen=True, kw_only=True):
+    records: str
+    simulated: bool
+    release: str
+    recipe: Recipe
+    design: Design
+    method: Method
+    # Students in each part of the split.
+    sizes: dict[str, int]
+    # The columns read by each population's model. "" is the model of everyone (else).
+    inputs: dict[str, tuple[str, ...]]
+    # The chosen model first, and for each model everyone first.
+    performance: tuple[Performance, ...]
+    # Each population's from the largest.
+    drivers: tuple[Driver, ...]
+    # From the strongest.
+    proxies: tuple[Proxy, ...]
+
+    @property
+    def overall(self) -> Performance | None:
+        """None if no held-out student has an outcome yet."""
+        return next(iter(self.performance), None)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes = list(self.design.notes)
+        if self.design.window and self.recipe.keep_leavers:
+            notes.append("Students who had already left are kept, which flatters accuracy.")
+        if self.recipe.smote:
+            notes.append("SMOTE raises predicted risk, so these scores are not true chances.")
+        return tuple(notes)
+
+    @property
+    def split(self) -> str:
+        """Who was learnt from and who is audited, in a sentence or two."""
+        if self.method == "out_of_fold":
+            return (
+                f"Out of fold: each of {self.sizes['test']:,} students is scored by one of {FOLDS} "
+                "models, which never saw them."
+            )
+
+        def part(name: str) -> str:
+            cohorts = self.design.cohorts.get(name, ())
+            span = f"{cohorts[0]} to {cohorts[-1]}" if len(cohorts) > 2 else " and ".join(cohorts)
+            return f"{self.sizes[name]:,}" + (f" ({span})" if span else "")
+
+        how = {"chronological": "By cohort", "random": "At random", "given": "As given"}
+        return (
+            f"{how[self.method]}: trained on {part('train')}, tuned on {part('validation')}"
+            f"{' and refitted with them' * self.recipe.refit}, tested on {part('test')}."
+        )
+
+    def facts(self) -> dict[str, str]:
+        """The model card as headings and plain text."""
+        recipe, design, roles = self.recipe, self.design, self.design.settings.roles
+        own = [name for name in self.inputs if name]
+        used = {name for names in self.inputs.values() for name in names}
+        columns = [column for column in design.columns if column.name in used]
+        sensitive = [column.name for column in columns if column.sensitive]
+        if own and design.population and design.population.sensitive:
+            sensitive.append(f"{design.population.name} (to choose the model)")
+        day = f"day {recipe.day}" if isinstance(recipe.day, int) else f"the day in {recipe.day}"
+        facts = {
+            "Model": recipe.name + (f", one for each of: {', '.join(own)}" if own else ""),
+            "Predicts": f"The chance that {roles.outcome} is {' or '.join(roles.at_risk)}",
+            "When": f"On {day} of the course, from earlier activity"
+            if design.window
+            else "At intake",
+            "Records": self.records + " (simulated)" * self.simulated,
+            "Split": self.split,
+            "Reads": ", ".join(dict.fromkeys(column.subject for column in columns)),
+            "Sensitive attributes read": ", ".join(sensitive) or "None",
+            "Left out": " ".join(f"{each.column}: {each.reason}" for each in design.left_out),
+        }
+        if design.had_left:
+            facts["Already gone"] = (
+                f"{counted(design.had_left, 'student')} had left before {day}, and are neither "
+                "learnt from nor judged."
+            )
+        if (overall := self.overall) and overall.auc is not None:
+            facts["Accuracy"] = (
+                f"AUC {overall.auc:.3f} on {overall.students:,} held-out students. It expected "
+                f"{overall.predicted:.1%} not to complete, and {overall.observed:.1%} did not."
+            )
+        facts["Notes"] = " ".join(self.notes)
+        facts["Made with"] = f"EWS Audit {self.release}, seed {recipe.seed}"
+        return {heading: text for heading, text in facts.items() if text}

@@ -1,0 +1,192 @@
+"""What an activity log and assessments say of each student, as of the prediction day.
+
+Weeks are counted back from that day, so the latest is always a whole one. A student's *standing*
+is the share of their class that they are ahead of, which carries over to next year's course
+better than a raw count does.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ews_core.models.columns import Column
+from ews_core.records.wording import key
+
+Feature = tuple[Column, NDArray]
+
+AMOUNT, RECENT, REGULARITY, KINDS = (
+    "Amount of activity",
+    "Recent activity",
+    "Regularity of activity",
+    "Kinds of activity",
+)
+MARKS, HANDING_IN = "Marks", "Handing work in"
+STANDING = " (standing in class)"
+
+
+@dataclass(frozen=True)
+class Events:
+    """The log, summed by student, day and kind. `student` is a position among the students."""
+
+    student: NDArray[np.int32]
+    day: NDArray[np.int16]
+    kind: NDArray[np.int16]
+    count: NDArray[np.float32]
+    entries: NDArray[np.float32]
+    kinds: tuple[str, ...]
+
+
+def weekly_name(series: str, week: int) -> str:
+    return f"{series} in week {week + 1}"
+
+
+def log_features(
+    events: Events, day: NDArray, weeks: int, classes: pl.Series, kinds: tuple[str, ...]
+) -> Iterator[Feature]:
+    """`day` is each student's prediction day, and `classes` is null for those left out."""
+    students, span = len(day), 7 * weeks
+    # Slot 0 gathers everything before the first week; the last slot is the eve of prediction.
+    slot = events.day - (day - span - 1).astype(np.int16)[events.student]
+    earlier = (slot <= span) & (events.count > 0)
+    student, slot = events.student[earlier], np.maximum(slot[earlier], 0)
+    # Any kind that the model does not know by name takes the place after the last.
+    known = {key(name): place for place, name in enumerate(kinds)}
+    places = np.array([known.get(key(name), len(kinds)) for name in events.kinds], dtype=np.int8)
+    count, kind = events.count[earlier], places[events.kind[earlier]]
+
+    def total(place: NDArray, places: int, amounts: NDArray) -> NDArray[np.float32]:
+        sums = np.zeros(students * places, dtype=np.float32)
+        np.add.at(sums, student.astype(np.int64) * places + place, amounts)
+        return sums.reshape(students, places)
+
+    def compared(name: str, topic: str, values: NDArray) -> Iterator[Feature]:
+        yield Column(name, topic=topic), values
+        yield _standing(name, topic, values, classes)
+
+    daily = total(slot, span + 1, count)
+    before, daily = daily[:, 0], daily[:, 1:]
+    active = daily > 0
+    week = (slot + 6) // 7
+    activity = daily.reshape(students, weeks, 7).sum(axis=2)
+    days = active.reshape(students, weeks, 7).sum(axis=2)
+    entries = total(week, weeks + 1, events.entries[earlier])[:, 1:]
+    used = np.zeros((students, weeks + 1, len(kinds) + 1), dtype=bool)
+    used[student, week, kind] = True
+    for series, values in (
+        ("Activity", activity),
+        ("Days active", days),
+        ("Log entries", entries),
+        ("Kinds of activity", used[:, 1:].sum(axis=2)),
+        ("Activity per active day", activity / np.maximum(days, 1)),
+    ):
+        for each in range(weeks):
+            topic = RECENT if each >= weeks - 4 else AMOUNT
+            yield Column(weekly_name(series, each), topic=topic, week=each), values[:, each]
+
+    yield from compared("Activity so far", AMOUNT, activity.sum(axis=1))
+    yield from compared("Activity before the start", AMOUNT, before)
+    yield from compared("Log entries so far", AMOUNT, entries.sum(axis=1))
+    yield from compared("Days active so far", REGULARITY, days.sum(axis=1))
+    for last, period in ((1, "the last week"), (2, "the last 2 weeks"), (4, "the last 4 weeks")):
+        yield from compared(f"Activity in {period}", RECENT, activity[:, -last:].sum(axis=1))
+        yield from compared(f"Days active in {period}", RECENT, days[:, -last:].sum(axis=1))
+    late_share = activity[:, weeks // 2 :].sum(axis=1) / (activity.sum(axis=1) + 1)
+    yield from compared("Percentage of activity in the later weeks", RECENT, 100 * late_share)
+    clock = np.arange(1, span + 1, dtype=np.int16)
+    silence = clock - np.maximum.accumulate(active * clock, axis=1)
+    yield from compared("Days since last active", RECENT, silence[:, -1])
+    yield from compared("Most days in a row without activity", REGULARITY, silence.max(axis=1))
+    yield Column("Weeks active so far", topic=REGULARITY), (days > 0).sum(axis=1)
+    if kinds:
+        yield from compared("Kinds of activity used", KINDS, used.any(axis=1).sum(axis=1))
+        for name, values in zip(kinds, total(kind, len(kinds) + 1, count).T, strict=False):
+            yield _standing(f"Use of {name}", KINDS, values, classes)
+
+
+def assessment_features(work: pl.DataFrame, day: NDArray, classes: pl.Series) -> Iterator[Feature]:
+    """`work` has student, assessment, submitted, marked, due, score and weight, in days.
+
+    What a class has been set is read from what it has handed in so far, so that nothing dated
+    later is needed. Work with no due date falls due once half of the class has handed it in.
+    """
+    students = pl.DataFrame({"day": day, "class": classes}).with_row_index("student")
+    students = students.drop_nulls("class").with_columns(size=pl.len().over("class"))
+    score, handed_in = pl.col("score"), pl.col("submitted").is_not_null()
+    done = (
+        work.join(students, on="student")
+        .filter(pl.col("submitted") < pl.col("day"))
+        .with_columns(score=pl.when((pl.col("marked") < pl.col("day")).fill_null(True)).then(score))
+        .group_by("student", "class", "assessment")
+        .agg(pl.col("submitted", "due").min(), pl.col("score", "weight", "size").max())
+    )
+    calendar = done.group_by("class", "assessment").agg(
+        pl.col("due").median(),
+        pl.col("weight").max().fill_null(1),
+        usual_day=pl.col("submitted").median(),
+        uptake=pl.len() / pl.col("size").first(),
+    )
+    set_work = (
+        students.join(calendar, on="class")
+        .join(done.select("student", "assessment", "submitted", "score"), how="left",
+              on=["student", "assessment"])
+        .with_columns(
+            is_due=(pl.col("due") < pl.col("day")).fill_null(pl.col("uptake") >= 0.5),
+            early=pl.coalesce("due", "usual_day") - pl.col("submitted"),
+            standing=100 * ((score.rank() - 0.5) / score.count()).over("class", "assessment"),
+        )
+        .filter(pl.col("is_due") | handed_in)
+        .sort("student", "usual_day", "assessment")
+    )  # fmt: skip
+    due, weight, standing = pl.col("is_due"), pl.col("weight"), pl.col("standing")
+    missed = due & ~handed_in
+    counted = weight * (score.is_not_null() | missed)
+    # Name, topic, how it is worked out, its value with no work set, and whether to rank it too.
+    summaries: list[tuple[str, str, pl.Expr, int | None, bool]] = [
+        ("Assessments handed in", HANDING_IN, handed_in.sum(), 0, True),
+        ("Assessments missed", HANDING_IN, missed.sum(), 0, True),
+        ("Percentage of due work missed", HANDING_IN,
+         100 * (weight * missed).sum() / (weight * due).sum(), None, False),
+        ("Latest assessment missed", HANDING_IN, missed.filter(due).last(), None, False),
+        ("Assessments handed in late", HANDING_IN, (pl.col("early") < 0).sum(), 0, False),
+        ("Average days early with work", HANDING_IN, pl.col("early").mean(), None, True),
+        ("Days early with the latest work", HANDING_IN,
+         pl.col("early").drop_nulls().last(), None, True),
+        ("Days since handing work in", HANDING_IN,
+         (pl.col("day") - pl.col("submitted")).min(), None, False),
+        ("Average mark", MARKS, score.mean(), None, True),
+        ("Lowest mark", MARKS, score.min(), None, False),
+        ("Highest mark", MARKS, score.max(), None, False),
+        ("Spread of marks", MARKS, score.std(), None, False),
+        ("Latest mark", MARKS, score.drop_nulls().last(), None, True),
+        ("Average mark, counting missed work as 0", MARKS, score.sum() / pl.len(), None, True),
+        ("Weighted mark, counting missed work as 0", MARKS,
+         (weight * score).sum() / counted.sum(), None, True),
+    ]  # fmt: skip
+    ranked = {
+        "Typical mark": standing.mean(),
+        "Weakest mark": standing.min(),
+        "Weighted marks": (weight * standing).sum() / (weight * standing.is_not_null()).sum(),
+    }
+    named = {name: how for name, _, how, _, _ in summaries} | ranked
+    table = (
+        pl.DataFrame({"student": pl.int_range(len(day), dtype=pl.UInt32, eager=True)})
+        .join(set_work.group_by("student").agg(**named), "student", "left", maintain_order="left")
+        .cast(pl.Float32)
+    )
+    for name, topic, _, nothing, rank in summaries:
+        values = table[name].fill_null(np.nan if nothing is None else nothing).to_numpy()
+        yield Column(name, topic=topic), values
+        if rank:
+            yield _standing(name, topic, values, classes)
+    for name in ranked:
+        yield Column(f"{name}{STANDING}", topic=MARKS), table[name].to_numpy()
+
+
+def _standing(name: str, topic: str, values: NDArray, classes: pl.Series) -> Feature:
+    value = pl.col("value")
+    table = pl.DataFrame({"value": values.astype(np.float32), "class": classes}, nan_to_null=True)
+    share = table.select(((value.rank() - 0.5) / value.count()).over("class"))
+    return Column(f"{name}{STANDING}", topic=topic), 100 * share.to_series().to_numpy()

@@ -1,0 +1,150 @@
+"""Fits one recipe to a study: a model for each population and fold."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from ews_core.errors import InputError
+from ews_core.models.choosing import LEAST_FILLED, varies
+from ews_core.models.learner import Learner, Sample, Tuning, Values, Work, learner_of
+from ews_core.models.recipe import Recipe
+from ews_core.models.study import FEWEST_TO_TUNE, Study, rarer_outcome
+from ews_core.records.students import UNKNOWN
+
+# A population with fewer of either outcome to train on is scored by a model of everyone.
+FEWEST_FOR_OWN_MODEL = 50
+
+
+class Remit(msgspec.Struct, frozen=True, kw_only=True):
+    """Whom one fitted model scores, from which columns, and how it was tuned."""
+
+    fold: int
+    # None stands for everyone who has no model of their own.
+    population: int | None
+    columns: tuple[int, ...]
+    tuning: Tuning
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    remit: Remit
+    learner: Learner
+
+
+def as_chance(margin: NDArray) -> NDArray[np.float64]:
+    """Rounded, so that scores read back from a file tie exactly as they do here."""
+    return (0.5 + 0.5 * np.tanh(margin.astype(np.float64) / 2)).round(6)
+
+
+def scored_by(remit: Remit, own: set[int | None], population: NDArray) -> NDArray[np.bool_]:
+    """Which students a member scores, given the populations that have their `own` model."""
+    if remit.population is None:
+        return ~np.isin(population, [each for each in own if each is not None])
+    return population == remit.population
+
+
+def fit(
+    study: Study,
+    recipe: Recipe,
+    work: Work,
+    weights: NDArray[np.float32] | None = None,
+    *,
+    test_only: bool = False,
+) -> tuple[tuple[Member, ...], NDArray[np.float64]]:
+    """The fitted members, and each student's score.
+
+    Test students are scored by a model that saw neither their outcomes nor their inputs, and
+    validation students by the model as it stood before it was refitted with them.
+    """
+    learner, known = learner_of(recipe.model), study.outcome != UNKNOWN
+    populations = _populations(study, recipe)
+    rounds = list(study.split.rounds())
+    margins = np.full(len(study.rows), np.nan)
+    members: list[Member] = []
+    is_held_out, steps = len(rounds) == 1, len(rounds) * len(populations)
+    for fold, (train, validation, test) in enumerate(rounds):
+        for population in populations:
+            among = known if population is None else known & (study.population == population)
+            places = tuple(usable_columns(study, recipe, train & among, population is not None))
+            if not places:
+                raise InputError(
+                    "No column is left for the model to learn from. Add columns that are known "
+                    "at intake, or put back one that was left out (--include)."
+                )
+            part = work.part(len(members) / steps, (len(members) + 1) / steps)
+            remit = Remit(fold=fold, population=population, columns=places, tuning={})
+            theirs = scored_by(remit, set(populations), study.population)
+            tuning: Tuning = {}
+            # A regression has nothing to tune, so its first fit only serves the validation scores.
+            if not (test_only and recipe.refit and recipe.model == "logistic"):
+                fitted, tuning = learner.tune(
+                    sample(study, places, train & among, weights),
+                    sample(study, places, validation & among, weights),
+                    recipe,
+                    part.part(0, 0.55 if recipe.refit else 1),
+                )
+                if is_held_out and not test_only:
+                    _score(fitted, study, places, validation & theirs, margins)
+            if recipe.refit:
+                both = sample(study, places, (train | validation) & among, weights)
+                fitted = learner.fit(both, tuning, recipe, part.part(0.55, 1))
+            scored = test | train if is_held_out and not test_only else test
+            _score(fitted, study, places, scored & theirs, margins)
+            members.append(Member(msgspec.structs.replace(remit, tuning=tuning), fitted))
+    return tuple(members), as_chance(margins)
+
+
+def block(values: Values, who: NDArray, places: tuple[int, ...]) -> Values:
+    return values[np.ix_(who, np.array(places))]
+
+
+def sample(
+    study: Study, places: tuple[int, ...], who: NDArray[np.bool_], weights: NDArray | None = None
+) -> Sample:
+    return Sample(
+        tuple(study.design.columns[place] for place in places),
+        block(study.values, who, places),
+        study.outcome[who],
+        None if weights is None else weights[who],
+    )
+
+
+def usable_columns(
+    study: Study, recipe: Recipe, who: NDArray[np.bool_], own_population: bool = False
+) -> Iterator[int]:
+    for place, column in enumerate(study.design.columns):
+        if column.sensitive and not recipe.sensitive:
+            continue
+        values = study.values[:, place][who]
+        is_exempt = column.kind == "activity" or column.sensitive or column.name in recipe.include
+        is_filled = is_exempt or not own_population or 1 - np.isnan(values).mean() >= LEAST_FILLED
+        if column.week is not None or (is_filled and varies(values)):
+            yield place
+
+
+def _score(
+    learner: Learner, study: Study, places: tuple[int, ...], who: NDArray, margins: NDArray
+) -> None:
+    if who.any():
+        margins[who] = learner.margin(block(study.values, who, places))
+
+
+def _populations(study: Study, recipe: Recipe) -> list[int | None]:
+    column = study.design.population
+    # A model for each residency would be reading residency by another door.
+    if column is None or not recipe.per_population or (column.sensitive and not recipe.sensitive):
+        return [None]
+    own: list[int | None] = [
+        code
+        for code in range(len(column.categories or ()))
+        if all(
+            rarer_outcome(study.outcome[train & (study.population == code)]) >= FEWEST_FOR_OWN_MODEL
+            and rarer_outcome(study.outcome[validation & (study.population == code)])
+            >= FEWEST_TO_TUNE
+            for train, validation, _ in study.split.rounds()
+        )
+    ]
+    return own if set(np.unique(study.population)) <= set(own) else [*own, None]

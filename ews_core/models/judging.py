@@ -1,0 +1,122 @@
+"""How good a model is, what moves its scores, and what stands in for a sensitive attribute."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ews_core.models.card import Driver, Performance, Proxy
+from ews_core.models.columns import Column, binned
+from ews_core.models.fitting import Member, block, scored_by
+from ews_core.models.splits import TEST
+from ews_core.models.study import Study
+from ews_core.records.students import UNKNOWN
+
+# Students sampled for the drivers (in each population), and for the proxies.
+FOR_DRIVERS, FOR_PROXIES = 400, 10_000
+PROXIES_EACH = 5
+
+
+def performance(study: Study, model: str, scores: NDArray) -> Iterator[Performance]:
+    from sklearn.metrics import roc_auc_score
+
+    for population, among in _populations(study):
+        who = among & (study.outcome != UNKNOWN)
+        if not who.any():
+            continue
+        chance, left = scores[who], study.outcome[who]
+        tenth = np.minimum(chance * 10 + 1e-9, 9).astype(np.intp)
+        yield Performance(
+            model=model,
+            population=population,
+            students=len(left),
+            auc=float(roc_auc_score(left, chance)) if 0 < left.mean() < 1 else None,
+            accuracy=float(((chance >= 0.5) == left).mean()),
+            brier=float(((chance - left) ** 2).mean()),
+            calibration_error=float(np.abs(np.bincount(tenth, chance - left)).sum() / len(left)),
+            predicted=float(chance.mean()),
+            observed=float(left.mean()),
+        )
+
+
+def contributions(study: Study, members: Sequence[Member], who: NDArray[np.intp]) -> NDArray:
+    """What each column adds to these students' log-odds, in the model that scored them."""
+    own = {member.remit.population for member in members}
+    moved = np.zeros((len(who), len(study.design.columns)))
+    for member in members:
+        remit = member.remit
+        theirs = scored_by(remit, own, study.population[who])
+        theirs &= study.split.folds[who] == remit.fold
+        if theirs.any():
+            values = block(study.values, who[theirs], remit.columns)
+            moved[np.ix_(theirs, np.array(remit.columns))] = member.learner.contributions(values)
+    return moved
+
+
+def subjects(columns: Sequence[Column]) -> dict[str, list[int]]:
+    places: dict[str, list[int]] = {}
+    for place, column in enumerate(columns):
+        places.setdefault(column.subject, []).append(place)
+    return places
+
+
+def drivers(study: Study, members: Sequence[Member]) -> Iterator[Driver]:
+    columns = study.design.columns
+    has_own = any(member.remit.population is not None for member in members)
+    for population, among in _populations(study)[: None if has_own else 1]:
+        moved = contributions(study, members, _some(np.flatnonzero(among), FOR_DRIVERS))
+        sizes = {
+            subject: (np.abs(moved[:, places].sum(axis=1)).sum(), columns[places[0]].sensitive)
+            for subject, places in subjects(columns).items()
+        }
+        total = sum(size for size, _ in sizes.values())
+        for subject, (size, sensitive) in sorted(sizes.items(), key=lambda item: -item[1][0]):
+            if size:
+                share = float(size / total)
+                yield Driver(
+                    subject=subject, population=population, share=share, sensitive=sensitive
+                )
+
+
+def proxies(study: Study, attributes: Mapping[str, NDArray[np.integer]]) -> list[Proxy]:
+    """`attributes` holds each student's group."""
+    who = _some(np.arange(len(study.rows)), FOR_PROXIES)
+    bins = [
+        (column.subject, binned(study.values[:, place][who], column.categories is not None, 10))
+        for place, column in enumerate(study.design.columns)
+        if not column.sensitive and column.week is None
+    ]
+    found = []
+    for attribute, codes in attributes.items():
+        groups = codes[who].astype(np.intp)
+        # Sorted, so that each subject keeps its strongest column.
+        strengths = dict(sorted((subject, cramers_v(each, groups)) for subject, each in bins))
+        found += [
+            Proxy(attribute=attribute, subject=subject, strength=strengths[subject])
+            for subject in sorted(strengths, key=lambda name: -strengths[name])[:PROXIES_EACH]
+        ]
+    return sorted(found, key=lambda proxy: -proxy.strength)
+
+
+def cramers_v(first: NDArray[np.intp], second: NDArray[np.intp]) -> float:
+    """With Bergsma's correction, so that having many values is not mistaken for a link."""
+    height, width, size = first.max() + 1, second.max() + 1, len(first)
+    table = np.bincount(first * width + second, minlength=height * width).reshape(height, width)
+    table = table[np.ix_(table.any(axis=1), table.any(axis=0))]
+    rows, columns = table.shape
+    phi = (table**2 / np.outer(table.sum(axis=1), table.sum(axis=0))).sum() - 1
+    phi = max(0, phi - (rows - 1) * (columns - 1) / (size - 1))
+    most = min(side - 1 - (side - 1) ** 2 / (size - 1) for side in table.shape)
+    return float(np.sqrt(phi / most)) if most > 0 else 0.0
+
+
+def _populations(study: Study) -> list[tuple[str | None, NDArray[np.bool_]]]:
+    """The held-out students, and those of each population."""
+    test, column = study.split.parts == TEST, study.design.population
+    names = column.categories or () if column else ()
+    each = [(name, test & (study.population == code)) for code, name in enumerate(names)]
+    return [(None, test), *((name, who) for name, who in each if who.any())]
+
+
+def _some(students: NDArray[np.intp], most: int) -> NDArray[np.intp]:
+    return np.sort(np.random.default_rng(0).permutation(students)[:most])

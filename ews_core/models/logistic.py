@@ -1,0 +1,49 @@
+"""Logistic regression, the baseline that any other model has to beat."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
+
+from ews_core.models.learner import Sample, Tuning, Values, Work
+from ews_core.models.recipe import Recipe
+from ews_core.models.scaling import Scaling
+
+
+@dataclass(frozen=True)
+class Logistic:
+    scaling: Scaling
+    slopes: NDArray
+    intercept: NDArray
+
+    @classmethod
+    def tune(
+        cls, train: Sample, validation: Sample, recipe: Recipe, work: Work
+    ) -> tuple[Self, Tuning]:
+        return cls.fit(train, {}, recipe, work), {}
+
+    @classmethod
+    def fit(cls, train: Sample, tuning: Tuning, recipe: Recipe, work: Work) -> Self:
+        scaling = Scaling.of(train)
+        regression = LogisticRegression(C=0.3, solver="newton-cholesky", tol=1e-3)
+        # One thread adds up in one order, so the scores are the same on any number of cores.
+        with threadpool_limits(1, "blas"):
+            regression.fit(scaling(train.values).astype(np.float64), train.outcome, train.weights)
+        return cls(scaling, regression.coef_[0], regression.intercept_)
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray]) -> Self:
+        return cls(Scaling.from_arrays(arrays), arrays["slopes"], arrays["intercept"])
+
+    def to_arrays(self) -> dict[str, NDArray]:
+        return vars(self.scaling) | {"slopes": self.slopes, "intercept": self.intercept}
+
+    def margin(self, values: Values) -> NDArray:
+        return np.einsum("ij,j->i", self.scaling(values), self.slopes) + self.intercept
+
+    def contributions(self, values: Values) -> NDArray:
+        return self.scaling.by_column(self.scaling(values) * self.slopes)

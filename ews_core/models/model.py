@@ -1,0 +1,207 @@
+"""A trained model on its own: it scores a new cohort, and holds no student's record."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import msgspec
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from ews_core.errors import InputError
+from ews_core.models.activity import Activity, ActivityColumns
+from ews_core.models.archive import Archive, pack, unpack
+from ews_core.models.card import Card
+from ews_core.models.columns import encoded, oddities, read_cells
+from ews_core.models.fitting import Member, Remit, as_chance, block, scored_by
+from ews_core.models.learner import Work, learner_of
+from ews_core.models.study import population_codes
+from ews_core.models.timeline import Timeline
+from ews_core.records import Records, as_attribute, as_text, prepare
+from ews_core.records.table import find_column
+from ews_core.records.wording import counted, listed, quoted
+from ews_core.settings import Reading, Roles, Settings
+
+# Standing within a class means little among fewer students than this.
+SMALLEST_CLASS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """`table` has `id` and `score` for every row, with no score for those who had left."""
+
+    table: pl.DataFrame
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    card: Card
+    members: tuple[Member, ...]
+
+    def score(
+        self,
+        records: Records,
+        *,
+        activity: Activity | None = None,
+        id: str | None = None,
+        reading: Reading | None = None,
+        allow_missing: bool = False,
+    ) -> Scored:
+        """Each student's chance of not completing. Models trained out of fold are averaged.
+
+        A column that the model reads and the records lack is an error, unless `allow_missing`
+        lets it count as blank.
+        """
+        design = self.card.design
+        settings = replace(design.settings, reading=reading or design.settings.reading)
+        settings = replace(settings, roles=replace(settings.roles, id=id or settings.roles.id))
+        if not len(records):
+            raise InputError(f"{quoted(records.name)} has no students in it. Export it again.")
+        ids = ids_of(records, settings)
+        rows, notes = np.arange(len(records)), list[str]()
+        features: dict[str, NDArray] = {}
+        if design.window:
+            rows, features = self._activity(records, settings, activity, notes)
+        population = self._population(records, rows, notes)
+        members = self._assigned(population)
+
+        values = np.full((len(rows), len(design.columns)), np.nan, dtype=np.float32, order="F")
+        absent = []
+        for place in sorted({place for member, _ in members for place in member.remit.columns}):
+            column = design.columns[place]
+            if column.kind == "activity":
+                values[:, place] = features[column.name]
+            elif find_column(records.table.columns, column.name):
+                cells = read_cells(records, settings, column.name, column.kind)
+                values[:, place] = encoded(column, cells)[rows]
+                notes += oddities(records, column, cells, rows)
+                if np.isnan(values[:, place]).all():
+                    notes.append(f"Column {quoted(column.name)} is blank for every student.")
+            else:
+                absent.append(column.name)
+        if absent:
+            lacks = (
+                f"The model reads {listed(absent, most=20)}, which {quoted(records.name)} lacks."
+            )
+            if not allow_missing:
+                raise InputError(
+                    f"{lacks} Add or rename the columns, or accept less accurate scores without "
+                    "them (--allow-missing)."
+                )
+            notes.append(f"{lacks} They count as blank, so the scores are less accurate.")
+
+        total, votes = np.zeros(len(rows)), np.zeros(len(rows))
+        for member, who in members:
+            total[who] += member.learner.margin(block(values, who, member.remit.columns))
+            votes[who] += 1
+        scores = np.full(len(records), np.nan)
+        scores[rows] = as_chance(total / votes)
+        table = pl.DataFrame({"id": ids, "score": scores}, nan_to_null=True)
+        return Scored(marked(table, records.simulated or self.card.simulated), tuple(notes))
+
+    def _assigned(self, population: NDArray) -> list[tuple[Member, NDArray[np.bool_]]]:
+        own = {member.remit.population for member in self.members}
+        theirs = [scored_by(member.remit, own, population) for member in self.members]
+        unclaimed = ~np.any(theirs, axis=0)
+        pairs = zip(self.members, (who | unclaimed for who in theirs), strict=True)
+        return [(member, who) for member, who in pairs if who.any()]
+
+    def _population(self, records: Records, rows: NDArray, notes: list[str]) -> NDArray[np.intp]:
+        column, own = self.card.design.population, [name for name in self.card.inputs if name]
+        if column is None or not own:
+            return np.zeros(len(rows), dtype=np.intp)
+        groups = as_attribute(records.column(column.name))
+        codes = population_codes(column, encoded(column, groups)[rows])
+        new = codes == len(column.categories or ())
+        if new.any() and "" not in self.card.inputs:
+            labels = [groups.labels[code] for code in np.unique(groups.codes[rows][new])]
+            notes.append(
+                f"No model was trained for {listed(labels)} ({counted(int(new.sum()), 'student')})."
+                f" They get the average of the models for {listed(own)}."
+            )
+        return codes
+
+    def _activity(
+        self, records: Records, settings: Settings, activity: Activity | None, notes: list[str]
+    ) -> tuple[NDArray[np.intp], dict[str, NDArray]]:
+        window, recipe, roles = self.card.design.window, self.card.recipe, settings.roles
+        assert window is not None
+        if activity is None or (window.has_assessments and activity.assessments is None):
+            raise InputError(
+                "This model reads activity. Give this cohort's log (--activity)"
+                + (" and assessments (--assessments)." if window.has_assessments else ".")
+            )
+
+        def present(name: str | None) -> str | None:
+            return name and find_column(records.table.columns, name)
+
+        # The last cohort's start date is not this one's, and nobody need have left yet.
+        earlier = window.columns
+        earlier = replace(earlier, start=present(earlier.start), left=present(earlier.left))
+        named = msgspec.structs.asdict(earlier) | {
+            role: name
+            for role, name in msgspec.structs.asdict(activity.columns).items()
+            if name is not None
+        }
+        for role in ("kind", "count", "marked", "due", "mark", "weight"):
+            named[role] = named[role] or ""
+        activity = Activity(activity.log, activity.assessments, ActivityColumns(**named))
+        classes = Roles(
+            id=roles.id, cohort=present(roles.cohort), programme=roles.programme, repeats="all"
+        )
+        settings = replace(settings, roles=classes, only={})
+        students = prepare(records, settings)
+        timeline = Timeline.of(activity, records, settings, students, recipe.day, Work())
+        kept = timeline.enrolled(timeline.day) | recipe.keep_leavers
+        notes += timeline.notes
+        if gone := int((~kept).sum()):
+            notes.append(f"{counted(gone, 'student')} had already left, and have no score.")
+        if kept.sum() < SMALLEST_CLASS:
+            notes.append("Students are compared with their class, so score whole classes at once.")
+        features = timeline.features(timeline.day, kept, window.weeks, window.kinds)
+        return np.flatnonzero(kept), {column.name: values for column, values in features}
+
+    def to_bytes(self) -> bytes:
+        return pack(self.files())
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        """Opens a saved model, or the model inside a saved replica."""
+        with unpack(content) as archive:
+            return cls.from_archive(archive)
+
+    def files(self) -> dict[str, bytes | NDArray]:
+        files: dict[str, bytes | NDArray] = {
+            "card.json": msgspec.json.encode(self.card),
+            "members.json": msgspec.json.encode([member.remit for member in self.members]),
+        }
+        for number, member in enumerate(self.members):
+            for name, array in member.learner.to_arrays().items():
+                files[f"member{number}/{name}"] = array
+        return files
+
+    @classmethod
+    def from_archive(cls, archive: Archive) -> Self:
+        card = msgspec.json.decode(archive.read("card.json"), type=Card)
+        remits = msgspec.json.decode(archive.read("members.json"), type=list[Remit])
+        learner = learner_of(card.recipe.model)
+        members = (
+            Member(remit, learner.from_arrays(archive.arrays(f"member{number}")))
+            for number, remit in enumerate(remits)
+        )
+        return cls(card, tuple(members))
+
+
+def ids_of(records: Records, settings: Settings) -> pl.Series:
+    """The id column as text or, where there is none, each row's number in the file."""
+    if settings.roles.id:
+        return as_text(records.column(settings.roles.id))
+    numbers = records.row_numbers
+    numbers = np.arange(len(records)) + records.first_row if numbers is None else numbers
+    return pl.Series(numbers).cast(pl.String)
+
+
+def marked(table: pl.DataFrame, simulated: bool) -> pl.DataFrame:
+    return table.with_columns(simulated=True) if simulated else table

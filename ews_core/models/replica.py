@@ -1,0 +1,288 @@
+"""A trained model together with the students it was trained and judged on."""
+
+import dataclasses
+import io
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import msgspec
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+from numpy.typing import ArrayLike, NDArray
+
+from ews_core.errors import InputError
+from ews_core.models import judging
+from ews_core.models.archive import pack, unpack
+from ews_core.models.card import Card
+from ews_core.models.features import weekly_name
+from ews_core.models.fitting import sample, usable_columns
+from ews_core.models.learner import Progress, Values, Work
+from ews_core.models.model import Model, ids_of
+from ews_core.models.reasons import Reason, main_reasons
+from ews_core.models.scaling import Scaling
+from ews_core.models.splits import PARTS, TEST, Part, Split
+from ews_core.models.study import Study
+from ews_core.records import Records
+from ews_core.records.students import UNKNOWN
+from ews_core.records.wording import quoted
+from ews_core.settings import Settings, Tiers
+
+SCORE = "Replica score"
+
+
+@dataclass(frozen=True, eq=False)
+class Matrices:
+    """One fold as centred numbers with no blanks, for methods that fit a model of their own.
+
+    `train_students` and `test_students` are positions among `Replica.students("all")`.
+    """
+
+    names: tuple[str, ...]
+    train: Values
+    outcome: NDArray[np.int8]
+    test: Values
+    train_students: NDArray[np.intp]
+    test_students: NDArray[np.intp]
+
+
+class _About(msgspec.Struct, frozen=True):
+    """The fields of `Records` other than its arrays, and the names of the other scores."""
+
+    name: str
+    simulated: bool
+    credit: str | None
+    sample: str | None
+    first_row: int
+    left_out: dict[str, int]
+    notices: tuple[str, ...]
+    rivals: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Replica:
+    """Arrays have one entry for each student kept, in the order of `students("all")`."""
+
+    model: Model
+    # As they were given, with the students who were not kept.
+    records: Records
+    study: Study = field(repr=False)
+    scores: NDArray[np.float64] = field(repr=False)
+    # The other models tried, by name. Only their test students have a score.
+    rivals: Mapping[str, NDArray[np.float64]] = field(default_factory=dict, repr=False)
+    # By prediction day, a score for each row of `records` that was held out and still enrolled.
+    by_day: Mapping[int, NDArray[np.float64]] = field(default_factory=dict, repr=False)
+
+    @property
+    def card(self) -> Card:
+        return self.model.card
+
+    @property
+    def settings(self) -> Settings:
+        """The settings that `records` were given with."""
+        return self.card.design.settings
+
+    @property
+    def outcome(self) -> NDArray[np.int8]:
+        return self.study.outcome
+
+    def is_in(self, part: Part | Literal["all"]) -> NDArray[np.bool_]:
+        parts = self.study.split.parts
+        return parts >= 0 if part == "all" else parts == PARTS.index(part)
+
+    def held_out(self) -> tuple[Records, Settings]:
+        """The students whom the model never saw, with its scores, ready to audit."""
+        return self.students("test")
+
+    def students(
+        self, part: Part | Literal["all"], *, scores: NDArray | None = None
+    ) -> tuple[Records, Settings]:
+        """One part of the split, with every original column and this model's or other `scores`.
+
+        Out of fold, everyone is in "test". Scores of "train" students must not be audited.
+        """
+        by_row = np.full(len(self.records), np.nan)
+        who = self.is_in(part)
+        by_row[self.study.rows[who]] = (self.scores if scores is None else scores)[who]
+        return self._with_scores(by_row, part)
+
+    def on_day(self, day: int) -> tuple[Records, Settings]:
+        """The held-out students as they were scored on one of the days in `by_day`."""
+        return self._with_scores(self.by_day[day], "test")
+
+    def _with_scores(self, by_row: NDArray, part: str) -> tuple[Records, Settings]:
+        records, settings = self.records, self.settings
+        name = SCORE if SCORE not in records.table.columns else f"New {SCORE.lower()}"
+        table = records.table.with_columns(pl.Series(name, by_row, nan_to_null=True))
+        records = dataclasses.replace(records, table=table)
+        if self.card.design.had_left:
+            gone = np.isnan(by_row)
+            gone[self.study.rows] = False
+            records = records.without(pl.Series(gone), "left before the prediction day")
+        reason = "not held out from the replica" if part == "test" else f"not in the {part} part"
+        records = records.without(records.table[name].is_null(), reason)
+
+        roles = replace(
+            settings.roles,
+            score=name,
+            score_means="risk",
+            score_scale="probability",
+            trust_direction=True,
+            tier=None,
+            high_tier=(),
+            medium_tier=(),
+            low_tier=(),
+        )
+        # Shares carry over. Places and cut-offs were set for other students and other scores.
+        tiers = settings.tiers
+        tiers = Tiers(
+            high_share=tiers.high_share,
+            medium_share=tiers.medium_share,
+            flagged=tiers.flagged,
+            quota_per=tiers.quota_per,
+        )
+        only = {column: kept for column, kept in settings.only.items() if column != roles.cohort}
+        return records, replace(settings, roles=roles, tiers=tiers, only=only)
+
+    @cached_property
+    def ids(self) -> pl.Series:
+        return ids_of(self.records, self.settings).gather(self.study.rows)
+
+    def reasons(self, student: str | int, *, most: int = 5) -> list[Reason]:
+        """What moves a student's score most. Give their id, or their row in `held_out()`."""
+        who = np.array([self._find(student)])
+        moved = judging.contributions(self.study, self.model.members, who)
+        return main_reasons(self.card.design.columns, self.study.values[who[0]], moved[0], most)
+
+    def weekly_activity(self, student: str | int) -> pl.DataFrame | None:
+        """`week`, `activity`, `days_active` and the `typical` activity; None without a log."""
+        design = self.card.design
+        if design.window is None:
+            return None
+        values = self.study.values[self._find(student)]
+        found = {c.name: (c, value) for c, value in zip(design.columns, values, strict=True)}
+        weeks = range(design.window.weeks)
+        activity = [found[weekly_name("Activity", week)] for week in weeks]
+        return pl.DataFrame(
+            {
+                "week": [week + 1 for week in weeks],
+                "activity": [float(value) for _, value in activity],
+                "days_active": [int(found[weekly_name("Days active", week)][1]) for week in weeks],
+                "typical": [column.typical for column, _ in activity],
+            }
+        )
+
+    def _find(self, student: str | int) -> int:
+        is_test = self.study.split.parts == TEST
+        if not isinstance(student, str):
+            return int(np.flatnonzero(is_test)[student])
+        found = (self.ids == student.strip()).fill_null(False).arg_true().to_numpy()
+        if not len(found):
+            raise InputError(f"The replica has no student {quoted(student)}. Check the id.")
+        # An id that returns in several cohorts means its held-out row.
+        return int(found[np.argmax(is_test[found])])
+
+    def retrain(
+        self,
+        *,
+        weights: ArrayLike | None = None,
+        progress: Progress | None = None,
+        threads: int = 0,
+        **changes: Any,
+    ) -> "Replica":
+        """Another model on the very same split and inputs.
+
+        `weights` has one entry for each of `students("all")`. `changes` may set the recipe's
+        `model`, `sensitive`, `per_population`, `smote`, `grid_search`, `refit` and `seed`.
+        """
+        from ews_core.models.training import replica_of
+
+        allowed = {"model", "sensitive", "per_population", "smote", "grid_search", "refit", "seed"}
+        if others := changes.keys() - allowed:
+            raise TypeError(f"Changing {sorted(others)} changes the inputs: train afresh.")
+        if weights is not None:
+            weights = np.asarray(weights, dtype=np.float32)
+            if (
+                weights.shape != self.scores.shape
+                or not (np.isfinite(weights) & (weights >= 0)).all()
+            ):
+                raise InputError(f"Give {len(self.scores):,} weights, each finite and 0 or more.")
+        recipe, work = self.card.recipe.but(**changes), Work(progress, threads)
+        return replica_of(self.records, self.study, recipe, [], self.card.proxies, work, weights)
+
+    def matrices(self, *, sensitive: bool = False) -> Iterator[Matrices]:
+        """One for a held-out split, or one for each fold. Validation students count as train."""
+        study, recipe = self.study, self.card.recipe.but(sensitive=sensitive)
+        for train, validation, test in study.split.rounds():
+            learning = (train | validation) & (study.outcome != UNKNOWN)
+            places = tuple(usable_columns(study, recipe, learning))
+            if not places:
+                raise InputError("The model reads only sensitive attributes. Add other columns.")
+            known = sample(study, places, learning)
+            scaling = Scaling.of(known)
+            yield Matrices(
+                scaling.names(known.columns),
+                scaling(known.values),
+                known.outcome,
+                scaling(sample(study, places, test).values),
+                np.flatnonzero(learning),
+                np.flatnonzero(test),
+            )
+
+    def to_bytes(self) -> bytes:
+        """Everything, student records included. `model.to_bytes()` holds the model alone."""
+        records, study = self.records, self.study
+        about = _About(
+            records.name,
+            records.simulated,
+            records.credit,
+            records.sample,
+            records.first_row,
+            dict(records.left_out),
+            records.notices,
+            tuple(self.rivals),
+        )
+        # As text, so that categories are not shared with other visitors' when read back.
+        table = records.table.with_columns(pl.selectors.categorical().cast(pl.String))
+        table.write_parquet(parquet := io.BytesIO())
+        arrays: dict[str, NDArray] = {
+            "students/rows": study.rows,
+            "students/outcome": study.outcome,
+            "students/split": study.split.codes,
+            "students/population": study.population,
+            "students/values": study.values,
+            "students/scores": self.scores,
+            **{f"rivals/{place}": scores for place, scores in enumerate(self.rivals.values())},
+            **{f"days/{day}": scores for day, scores in self.by_day.items()},
+        }
+        if records.row_numbers is not None:
+            arrays["students/row_numbers"] = records.row_numbers
+        files = {"records.json": msgspec.json.encode(about), "records.parquet": parquet.getvalue()}
+        return pack({**self.model.files(), **files, **arrays})
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        with unpack(content) as archive:
+            model, arrays = Model.from_archive(archive), archive.arrays("students")
+            about = msgspec.json.decode(archive.read("records.json"), type=_About)
+            fields = msgspec.structs.asdict(about)
+            names, rivals = fields.pop("rivals"), archive.arrays("rivals")
+            table = pl.read_parquet(io.BytesIO(archive.read("records.parquet")))
+            study = Study(
+                model.card.design,
+                arrays["rows"],
+                arrays["outcome"],
+                Split(model.card.method, arrays["split"]),
+                arrays["population"],
+                arrays["values"],
+            )
+            return cls(
+                model,
+                Records(table, row_numbers=arrays.get("row_numbers"), **fields),
+                study,
+                arrays["scores"],
+                {name: rivals[str(place)] for place, name in enumerate(names)},
+                {int(day): scores for day, scores in archive.arrays("days").items()},
+            )

@@ -1,0 +1,155 @@
+"""From records to a replica."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ews_core import __version__
+from ews_core.errors import InputError
+from ews_core.models import judging
+from ews_core.models.activity import Activity
+from ews_core.models.card import Card, Proxy
+from ews_core.models.fitting import fit
+from ews_core.models.learner import Progress, Work
+from ews_core.models.model import Model
+from ews_core.models.recipe import Recipe
+from ews_core.models.replica import Replica
+from ews_core.models.splits import PARTS, TEST
+from ews_core.models.study import Study, students_to_learn_from
+from ews_core.models.timeline import Timeline
+from ews_core.records import Records
+from ews_core.settings import Settings
+
+_DEFAULT = Recipe()
+# The prediction days that `compare_days` tries, beside the replica's own.
+DAYS = (14, 28, 42, 70, 98, 140)
+
+
+def train(
+    records: Records,
+    settings: Settings,
+    recipe: Recipe = _DEFAULT,
+    *,
+    activity: Activity | None = None,
+    progress: Progress | None = None,
+    threads: int = 0,
+) -> Replica:
+    """Train a model of who will not complete, and plainer ones to compare it with.
+
+    With no `activity` it predicts at intake; with it, on the recipe's day. `progress` is called
+    with the share done and the step, and whatever it raises stops the training. `threads` limits
+    XGBoost (0 for all cores). The same records, recipe and seed give the same scores.
+    """
+    work = Work(progress, threads)
+    _check(recipe, has_activity=activity is not None)
+    students = students_to_learn_from(records, settings)
+    timeline, ready = None, 0.05
+    if activity is not None:
+        reading, ready = work.part(0, 0.2, "Reading the activity log"), 0.25
+        timeline = Timeline.of(activity, records, settings, students, recipe.day, reading)
+    work.part(ready - 0.05, ready, "Choosing columns and splitting the students")
+    study = Study.of(records, settings, students, recipe, timeline)
+    kept = np.searchsorted(np.asarray(students.rows), study.rows)
+    groups = {name: attribute.codes[kept] for name, attribute in students.attributes.items()}
+    proxies = judging.proxies(study, groups)
+    return replica_of(records, study, recipe, recipe.rivals, proxies, work.part(ready, 1))
+
+
+def replica_of(
+    records: Records,
+    study: Study,
+    recipe: Recipe,
+    rivals: Sequence[Recipe],
+    proxies: Sequence[Proxy],
+    work: Work,
+    weights: NDArray[np.float32] | None = None,
+) -> Replica:
+    _check(recipe, has_activity=study.design.window is not None)
+    # Rough costs, only to keep the progress bar even.
+    costs = [{"logistic": 1, "boosted": 6, "lstm": 30}[each.model] for each in (recipe, *rivals)]
+    costs[0] *= 1 + 3 * recipe.smote + 3 * recipe.grid_search
+    ends = np.cumsum([0, *costs]) / sum(costs) * 0.95
+    members, scores = fit(study, recipe, work.part(0, ends[1], f"Training {recipe.name}"), weights)
+    others = {}
+    for number, rival in enumerate(rivals, 1):
+        part = work.part(ends[number], ends[number + 1], f"Comparing with {rival.name}")
+        others[rival.name] = fit(study, rival, part, test_only=True)[1]
+
+    work.part(0.95, 1, "Finding what drives the scores")
+    design, inputs = study.design, dict[str, set[int]]()
+    for remit in (member.remit for member in members):
+        has_own = design.population and remit.population is not None
+        name = design.population.label(remit.population) if has_own else ""  # type: ignore[union-attr,arg-type]
+        inputs.setdefault(name, set()).update(remit.columns)
+    card = Card(
+        records=records.name,
+        simulated=records.simulated,
+        release=__version__,
+        recipe=recipe,
+        design=design,
+        method=study.split.method,
+        sizes={part: int((study.split.parts == code).sum()) for code, part in enumerate(PARTS)},
+        inputs={
+            name: tuple(design.columns[place].name for place in sorted(places))
+            for name, places in inputs.items()
+        },
+        performance=tuple(
+            found
+            for name, each in {recipe.name: scores, **others}.items()
+            for found in judging.performance(study, name, each)
+        ),
+        drivers=tuple(judging.drivers(study, members)),
+        proxies=tuple(proxies),
+    )
+    work.reached(1)
+    return Replica(Model(card, members), records, study, scores, others)
+
+
+def compare_days(
+    replica: Replica,
+    activity: Activity,
+    *,
+    days: Sequence[int] = DAYS,
+    progress: Progress | None = None,
+    threads: int = 0,
+) -> Replica:
+    """The same replica, with `by_day` filled by training XGBoost afresh for each of the days.
+
+    Days that the log does not reach, or by which too few leavers remain, are passed over.
+    """
+    work, records, settings = Work(progress, threads), replica.records, replica.settings
+    recipe = replica.card.recipe.but(model="boosted", smote=False, grid_search=False)
+    wanted = sorted({*days, *[recipe.day] * isinstance(recipe.day, int)})
+    recipes = [recipe.but(day=day) for day in wanted]
+    students = students_to_learn_from(records, settings)
+    reading = work.part(0, 0.1, "Reading the activity log")
+    timeline = Timeline.of(activity, records, settings, students, wanted[-1], reading)
+    by_day, refusal = {}, None
+    for number, each in enumerate(recipes):
+        start, end = 0.1 + 0.9 * np.array([number, number + 1]) / len(recipes)
+        part = work.part(start, end, f"Predicting on day {each.day}")
+        if each == replica.card.recipe:
+            study, scores = replica.study, replica.scores
+        else:
+            try:
+                study = Study.of(records, settings, students, each, timeline)
+            except InputError as error:
+                refusal = error
+                continue
+            scores = fit(study, each, part, test_only=True)[1]
+        is_test = study.split.parts == TEST
+        by_day[int(each.day)] = np.full(len(records), np.nan)
+        by_day[int(each.day)][study.rows[is_test]] = scores[is_test]
+    if refusal and not by_day:
+        raise refusal
+    return dataclasses.replace(replica, by_day=by_day)
+
+
+def _check(recipe: Recipe, *, has_activity: bool) -> None:
+    if recipe.model == "lstm" and not has_activity:
+        raise InputError(
+            "The LSTM reads weekly activity. Add an activity log (--activity), or choose the "
+            "boosted model."
+        )
