@@ -1,3 +1,28 @@
 """EWS Audit: who an early warning system flags, who it misses, and where a gap enters."""
 
-__version__ = "0.1.0"
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ews_core.errors import InputError
+from ews_core.version import __version__
+
+if TYPE_CHECKING:
+    from ews_core.auditing import Audit
+    from ews_core.library import audit
+    from ews_core.records import read
+    from ews_core.settings import Settings
+
+# Each name is imported on first use, so that a command loads only what it needs.
+_HOMES = {
+    "Audit": "auditing",
+    "Settings": "settings",
+    "audit": "library",
+    "read": "records",
+}
+__all__ = ["Audit", "InputError", "Settings", "__version__", "audit", "read"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

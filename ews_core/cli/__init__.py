@@ -1,0 +1,20 @@
+"""The `ews-audit` command."""
+
+import sys
+
+import typer
+
+from ews_core.cli import audit, dashboard
+from ews_core.errors import InputError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.callback(invoke_without_command=True)(dashboard.dashboard)
+app.command()(audit.audit)
+
+
+def main() -> None:
+    try:
+        app(prog_name="ews-audit")
+    except InputError as error:
+        typer.echo(str(error), err=True)
+        sys.exit(2)

@@ -1,0 +1,274 @@
+"""Students placed in tiers, and the gaps that follow."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from msgspec.structs import asdict, replace
+
+from ews_core.auditing.counts import OUTCOMES, Array, GroupCounts, Ranking, Tally, axis, sums
+from ews_core.auditing.gaps import Gap, RatePairs
+from ews_core.auditing.ledger import Basis, Ledger
+from ews_core.auditing.metrics import METRICS, TIER_METRICS, Rate
+from ews_core.auditing.roc import Abroca, abroca
+from ews_core.errors import InputError
+from ews_core.records.students import UNKNOWN, Attribute, Students
+from ews_core.settings import Tiers, Tolerances
+
+DEFAULT_HIGH_SHARE, DEFAULT_MEDIUM_SHARE = 0.23, 0.27
+
+
+@dataclass(frozen=True)
+class Period:
+    """What a count of students refers to: divide it by `years`, and add the `phrase`."""
+
+    years: int
+    phrase: str
+
+
+class Allocation:
+    """One choice of tiers for one set of students. A what-if shares the costly work."""
+
+    def __init__(self, ledger: Ledger, tiers: Tiers, tolerances: Tolerances) -> None:
+        self.ledger, self.tiers, self.tolerances = ledger, tiers, tolerances
+        self.students: Students = ledger.students
+        self.basis = self._basis()
+        self.ranking: Ranking = ledger.ranking(self.basis)
+        # Students in High, and in High and Medium together, among everyone audited.
+        self.high_places, self.upper_places = self._places()
+
+    def with_tiers(self, tiers: Tiers | None = None, /, **changes: Any) -> Self:
+        """The same students under other cut-offs. A tier that is not mentioned stays as it is."""
+        fields = asdict(tiers or self.tiers)
+        for tier in {name.split("_")[0] for name in changes} & {"high", "medium"}:
+            fields |= {f"{tier}_{unit}": None for unit in ("share", "places", "cutoff")}
+        return type(self)(self.ledger, Tiers(**fields | changes), self.tolerances)
+
+    def with_tolerances(self, **changes: Any) -> Self:
+        return type(self)(self.ledger, self.tiers, replace(self.tolerances, **changes))
+
+    def with_priority(self, priority: Array, tiers: Tiers | None = None) -> Self:
+        """Tiers filled in another order than the score's, from the highest priority down."""
+        places = Tiers(
+            high_places=self.high_places,
+            medium_places=self.upper_places - self.high_places,
+            flagged=self.tiers.flagged,
+        )
+        return type(self)(self.ledger.reordered(priority), tiers or places, self.tolerances)
+
+    def among(self, selected: Array) -> Self:
+        """Only these students counted, with the cut-offs where they were."""
+        return type(self)(self.ledger.changed(selected=selected), self.tiers, self.tolerances)
+
+    def within(self, population: str) -> Self:
+        """Only one population counted, with the cut-offs where they were."""
+        known = self.students.population
+        if known is None or population not in known.labels:
+            raise InputError(f'There is no population "{population}". Check the population column.')
+        ledger = self.ledger.keep(
+            ("within", population),
+            lambda: self.ledger.changed(selected=known.codes == known.labels.index(population)),
+        )
+        return type(self)(ledger, self.tiers, self.tolerances)
+
+    def without_outcomes(self, values: tuple[str, ...]) -> Self:
+        """The audit again, with these outcomes (transfers, say) taken as unknown."""
+        recorded = self.students.outcome_values
+        if recorded is None or not set(values) <= set(recorded.labels):
+            raise InputError("Name only values that the outcome column holds.")
+        dropped = np.array([label in values for label in recorded.labels])[recorded.codes]
+        outcome = np.where(dropped, np.int8(UNKNOWN), self.students.outcome)
+        return type(self)(self.ledger.changed(outcome=outcome), self.tiers, self.tolerances)
+
+    @property
+    def has_tiers(self) -> bool:
+        return self.basis != "nothing"
+
+    @cached_property
+    def has_outcomes(self) -> bool:
+        return bool(self.ledger.keep("has outcomes", self.ledger.judged.any))
+
+    @property
+    def metrics(self) -> list[str]:
+        """The gaps that these records can give."""
+        if not self.has_outcomes:
+            return ["spd"] if self.has_tiers else []
+        tiers = list(TIER_METRICS) if self.has_tiers else []
+        return tiers + [
+            m for m in METRICS if m not in TIER_METRICS and (m != "abroca" or self.students.scores)
+        ]
+
+    @property
+    def probability(self) -> Array | None:
+        return self.students.scores.probability if self.students.scores else None
+
+    @property
+    def flagged_places(self) -> int:
+        return self.high_places if self.tiers.flagged == "high" else self.upper_places
+
+    @property
+    def cutoffs(self) -> dict[str, float | None]:
+        """In the score's own units; None where a tier is empty or no one score divides it."""
+        scores = self.students.scores
+        if scores is None or self.basis != "score":
+            return {"high": None, "medium": None}
+        lowest = scores.sign * self.ranking.lowest_risk([self.high_places, self.upper_places])
+        asked = {"high": self.tiers.high_cutoff, "medium": self.tiers.medium_cutoff}
+        return {
+            tier: given if given is not None else None if np.isnan(found) else float(found)
+            for (tier, given), found in zip(asked.items(), lowest, strict=True)
+        }
+
+    @property
+    def asked_shares(self) -> dict[str, float | None]:
+        """The shares that the quota asked for, which ties may not allow."""
+        tiers, size = self.tiers, self.ranking.size
+
+        def share(given: float | None, places: int | None, default: float) -> float:
+            return given if given is not None else default if places is None else places / size
+
+        if self.basis in ("deployed", "nothing"):
+            return {"high": None, "medium": None}
+        high = share(tiers.high_share, tiers.high_places, DEFAULT_HIGH_SHARE)
+        medium = share(tiers.medium_share, tiers.medium_places, DEFAULT_MEDIUM_SHARE)
+        return {
+            "high": high if tiers.high_cutoff is None else None,
+            "medium": medium if tiers.medium_cutoff is None else None,
+        }
+
+    @cached_property
+    def tier(self) -> Array:
+        """Each student's tier: 0 for High, 1 for Medium, 2 for Low."""
+        rank = self.ranking.rank
+        return (rank >= self.high_places).astype(np.int8) + (rank >= self.upper_places)
+
+    @cached_property
+    def is_flagged(self) -> Array:
+        return self.ranking.rank < self.flagged_places
+
+    @cached_property
+    def period(self) -> Period:
+        students = self.students
+        if students.cohort is None:
+            return Period(1, "in these records")
+        present = np.flatnonzero(self.counts(students.cohort).total.sum(-1))
+        if len(present) == 1:
+            return Period(1, f"in {students.cohort.labels[present[0]]}")
+        if students.years and len(present) == len(students.cohort.labels):
+            return Period(students.years, "a year")
+        return Period(1, f"over {len(present)} cohorts")
+
+    def counts(self, attribute: str | Attribute | None = None) -> GroupCounts:
+        """Counts in the order that fills the tiers. With no attribute, of everyone."""
+        return self.ledger.counts(self.attribute(attribute), self.basis)
+
+    def score_counts(self, attribute: str | Attribute | None = None) -> GroupCounts:
+        """Counts in the order of the scores, whatever fills the tiers."""
+        return self.ledger.counts(self.attribute(attribute), "score")
+
+    def attribute(self, name: str | Attribute | None) -> Attribute:
+        return name if isinstance(name, Attribute) else self.ledger.attribute(name)
+
+    def tally(self, attribute: str | Attribute | None = None) -> Tally:
+        return self.counts(attribute).above(self.flagged_places)
+
+    def cross_tally(self, *attributes: Attribute) -> Tally:
+        """A tally with one axis for each attribute."""
+        table = sums(
+            *map(axis, attributes),
+            (self.students.outcome, OUTCOMES),
+            (self.is_flagged, 2),
+            where=self.students.selected,
+        )
+        return Tally(table[..., 1], table.sum(-1))
+
+    def tier_counts(self, attribute: str | Attribute | None = None) -> Array:
+        """Students on the axes (tier, group, outcome)."""
+        limits = [0, self.high_places, self.upper_places, self.ranking.size]
+        return np.diff(self.counts(attribute).above(limits).flagged, axis=0)
+
+    def compare(self, rate: Rate, tally: Tally) -> RatePairs:
+        return RatePairs(rate.hits(tally), rate.among(tally), self.tolerances)
+
+    def tier_gaps(self, attribute: str, tally: Tally | None = None) -> dict[str, Gap]:
+        """The gaps that move with the cut-offs, in this allocation's tally or in one given."""
+        if not self.has_tiers:
+            return dict.fromkeys(TIER_METRICS, Gap())
+        tally = tally or self.tally(attribute)
+        rates = [metric.rate for metric in TIER_METRICS.values() if metric.rate]
+        pairs = RatePairs(
+            np.array([rate.hits(tally) for rate in rates]),
+            np.array([rate.among(tally) for rate in rates]),
+            self.tolerances,
+        )
+        labels, present = self.attribute(attribute).labels, tally.n > 0
+        return {name: pairs.gap(labels, present, (at,)) for at, name in enumerate(TIER_METRICS)}
+
+    def abroca(self, attribute: str) -> Abroca:
+        return self.ledger.keep(
+            ("abroca", attribute, self.tolerances),
+            lambda: abroca(self.score_counts(attribute), self.tolerances),
+        )
+
+    def all_gaps(self, attribute: str) -> dict[str, Gap]:
+        """Every metric of `METRICS`; those that the records cannot give are not estimable."""
+        fixed = self.ledger.keep(
+            ("fixed gaps", attribute, self.tolerances), lambda: self._fixed_gaps(attribute)
+        )
+        return self.tier_gaps(attribute) | fixed
+
+    def _fixed_gaps(self, attribute: str) -> dict[str, Gap]:
+        tally, labels = self.tally(attribute), self.attribute(attribute).labels
+        gaps = {"abroca": Gap()}
+        if self.students.scores and self.has_outcomes:
+            found = self.abroca(attribute)
+            gaps["abroca"] = found.pairs.headline(labels, tally.n > 0, found.chance)
+        for name, metric in METRICS.items():
+            if metric.rate and name not in TIER_METRICS:
+                gaps[name] = self.compare(metric.rate, tally).gap(labels, tally.n > 0)
+        return gaps
+
+    def _basis(self) -> Basis:
+        students, tiers = self.students, self.tiers
+        if self.ledger.priority is not None:
+            return "priority"
+        if students.tier is not None and tiers.is_unset:
+            return "deployed"
+        if students.scores is None:
+            if not tiers.is_unset:
+                raise InputError(
+                    "Cut-offs need a score, and these records have none. Name a score column, or "
+                    "leave the cut-offs out."
+                )
+            return "nothing"
+        if tiers.quota_per and (tiers.high_cutoff, tiers.medium_cutoff) != (None, None):
+            raise InputError(f"A quota per {tiers.quota_per} is set by share or places, not score.")
+        return tiers.quota_per or "score"
+
+    def _places(self) -> tuple[int, int]:
+        tiers, ranking = self.tiers, self.ranking
+        if self.basis == "nothing":
+            return 0, 0
+        if self.basis == "deployed":
+            return int(ranking.places_at(0.0)), int(ranking.places_at(-1.0))
+        scores = self.students.scores
+        sign = scores.sign if scores and self.basis == "score" else 1
+        high_cutoff, medium_cutoff = tiers.high_cutoff, tiers.medium_cutoff
+        both = high_cutoff is not None and medium_cutoff is not None
+        if both and sign * (medium_cutoff or 0) > sign * (high_cutoff or 0):
+            raise InputError(
+                f"The Medium cut-off ({medium_cutoff:g}) means more risk than the High one "
+                f"({high_cutoff:g}). Swap them, or check which way the score runs."
+            )
+        asked = self.asked_shares
+        if high_cutoff is None:
+            wanted = (asked["high"] or 0) * ranking.size
+            high = int(ranking.places_near(wanted))
+        else:
+            wanted = high = int(ranking.places_at(sign * high_cutoff))
+        if medium_cutoff is None:
+            upper = int(ranking.places_near(wanted + (asked["medium"] or 0) * ranking.size))
+        else:
+            upper = int(ranking.places_at(sign * medium_cutoff))
+        return high, max(high, upper)

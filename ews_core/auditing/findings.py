@@ -1,0 +1,287 @@
+"""The few things to worry about, ranked, in sentences made from the figures."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ews_core.auditing.allocation import Allocation
+from ews_core.auditing.cohorts import MEASURES, Reading
+from ews_core.auditing.gaps import VERDICT_LABELS, Gap
+from ews_core.auditing.metrics import METRICS, RATES
+from ews_core.auditing.stages import Estimate, Trace, trace
+from ews_core.auditing.subgroups import Subgroup
+from ews_core.wording import counted, listed, percent, points, roughly, times
+
+MOST_FINDINGS = 7
+# A stage is said to widen a gap only by this much or more, and beyond chance.
+MATERIAL = 0.02
+# A student who needed help and got none counts for more than one helped needlessly.
+WEIGHTS = {"eod": 3, "missed": 3, "spd": 1, "fpr": 1, "false_alarm": 1, "outcome": 1, "abroca": 1}
+
+Origin = Literal["outcomes", "model", "tiers", "model and tiers"]
+ORIGIN_LABELS: dict[Origin, str] = {
+    "outcomes": "Mirrors outcomes",
+    "model": "Added by the model",
+    "tiers": "Widened by the tiers",
+    "model and tiers": "Added by model or tiers",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`groups` lists, by attribute, the groups whose figures the text gives."""
+
+    kind: Literal["gap", "subgroup", "cohort", "unjudged"]
+    headline: str
+    text: str
+    attribute: str | None = None
+    metric: str | None = None
+    groups: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    students: float = 0
+    origin: Origin | None = None
+
+
+def overview(audit: Allocation) -> str:
+    """The whole audit in one sentence."""
+    everyone = audit.tally().pooled()
+    return overview_of(audit, int(everyone.n_flagged), int(everyone.tp))
+
+
+def overview_of(audit: Allocation, flagged: int, reached: int) -> str:
+    everyone, period = audit.counts().above(0).pooled(), audit.period
+    if not audit.has_tiers:
+        rate = RATES["non_completion"].of(everyone)
+        known = f", and {percent(float(rate))} did not complete" if audit.has_outcomes else ""
+        return f"There are no scores or tiers to audit yet. The records hold {counted(int(everyone.n))}{known}."
+    start = (
+        f"Flagging {counted(flagged / period.years)} {period.phrase} "
+        f"({percent(flagged / max(int(everyone.n), 1))})"
+    )
+    if not everyone.at_risk:
+        return f"{start}. Who is missed cannot be told until outcomes are known."
+    missed = round((int(everyone.at_risk) - reached) / period.years)
+    return (
+        f"{start} reaches {percent(reached / int(everyone.at_risk))} of those who do not "
+        f"complete, and misses {missed:,}."
+    )
+
+
+def spread_sentence(audit: Allocation, attribute: str) -> str:
+    """How far apart an attribute's groups are, on the gap that matters most in these records."""
+    metric = next((name for name in ("eod", "spd", "outcome") if name in audit.metrics), "outcome")
+    gap, rate = audit.all_gaps(attribute)[metric], METRICS[metric].rate
+    if gap.between is None or rate is None:
+        return f"By {attribute}, fewer than two groups are large enough to compare."
+    labels, rates = audit.attribute(attribute).labels, rate.of(audit.tally(attribute))
+    high, low = (f"{percent(rates[labels.index(group)])} in “{group}”" for group in gap.between)
+    what = {"eod": "non-completers reached", "spd": "students flagged", "outcome": "non-completers"}
+    return (
+        f"The share of {what[metric]} runs from {low} to {high}. "
+        f"Verdict: {VERDICT_LABELS[gap.verdict].lower()}."
+    )
+
+
+def findings(audit: Allocation, subgroups: list[Subgroup], cohorts: list[Reading]) -> list[Finding]:
+    found = [*_gaps(audit), *_subgroups(audit, subgroups)]
+    found.sort(key=lambda finding: -finding.students * WEIGHTS.get(finding.metric or "", 1))
+    # Every attribute's worst finding comes before any attribute's second.
+    seen: Counter[str | None] = Counter()
+    turns = []
+    for finding in found:
+        turns.append(seen[finding.attribute])
+        seen[finding.attribute] += 1
+    ranked = [found[at] for at in sorted(range(len(found)), key=turns.__getitem__)]
+    closing = [*_latest_change(audit, cohorts), *_unjudged(audit)]
+    return ranked[: MOST_FINDINGS - len(closing)] + closing
+
+
+def _gaps(audit: Allocation) -> Iterator[Finding]:
+    for attribute in audit.students.attributes:
+        for metric, gap in audit.all_gaps(attribute).items():
+            if gap.concern_between is None or (metric == "outcome" and audit.has_tiers):
+                continue
+            describe = _ranking_gap if metric == "abroca" else _rate_gap
+            yield describe(audit, attribute, metric, gap.concern_between)
+
+
+def _rate_gap(audit: Allocation, attribute: str, metric: str, pair: tuple[str, str]) -> Finding:
+    rate, labels = METRICS[metric].rate, audit.attribute(attribute).labels
+    assert rate is not None
+    compared = audit.compare(rate, audit.tally(attribute))
+    upper, lower = at = labels.index(pair[0]), labels.index(pair[1])
+    first, second = (f"“{label}”" for label in pair)
+    high, low = percent(compared.rates[upper]), percent(compared.rates[lower])
+    affected = compared.among[lower if metric == "eod" else upper]
+    students = float(compared.difference[at] * affected / audit.period.years)
+    extra = f"about {roughly(students)} more {audit.period.phrase}"
+    headline, text = {
+        "eod": (
+            f"non-completers in {second} are missed more often than in {first}",
+            f"Flags reach {low} of them, against {high}. An equal rate would reach {extra}.",
+        ),
+        "fpr": (
+            f"students in {first} who go on to complete are flagged more often than in {second}",
+            f"{high} of them are flagged, against {low}: {extra} than at the lower rate.",
+        ),
+        "outcome": (
+            f"students in {first} fail to complete more often than in {second}",
+            f"{high} did not complete, against {low}: {extra} than at the lower rate.",
+        ),
+    }.get(
+        metric,
+        (
+            f"students in {first} are flagged more often than in {second}"
+            if metric == "spd"
+            else f"{rate.label.lower()} is higher in {first} than in {second}",
+            f"{high} against {low}: {extra} than at the lower rate.",
+        ),
+    )
+    text += f" {_how_sure(compared.low[at], compared.high[at])}"
+    followed = trace(audit, attribute, pair) if audit.has_tiers and audit.has_outcomes else None
+    origin, story = _origin(followed) if followed else (None, "")
+    return Finding(
+        "gap",
+        f"{attribute}: {headline}",
+        f"{text} {story}".strip(),
+        attribute,
+        metric,
+        {attribute: pair},
+        students,
+        origin,
+    )
+
+
+def _how_sure(low: float, high: float) -> str:
+    return f"The true gap is very likely between {low * 100:.0f} and {points(high)}."
+
+
+def _origin(followed: Trace) -> tuple[Origin | None, str]:
+    first, last = followed.steps[0], followed.steps[-1]
+
+    def widens(change: Estimate | None) -> float:
+        return change.value if change and change.is_clear and change.value >= MATERIAL else 0
+
+    start = first.difference.value
+    outcomes = (
+        f"their outcomes differ by {points(start)}"
+        if start >= 0.005
+        else "their outcomes do not differ that way"
+    )
+    if followed.model is None and widens(last.added):
+        return "model and tiers", (
+            f"In High Risk, the model and the tiers add {points(last.added.value)}; {outcomes}."
+        )
+    model, policy = widens(followed.model), widens(followed.policy)
+    if model > policy:
+        return "model", f"The model adds {points(model)} of predicted risk; {outcomes}."
+    if policy:
+        return "tiers", f"Cutting scores into tiers adds {points(policy)}; {outcomes}."
+    if not (first.difference.is_clear and start > 0):
+        return None, "No one stage clearly accounts for it."
+    story = f"It mirrors the records, where {outcomes}"
+    if first.ratio and last.ratio and last.ratio.interval[0] > first.ratio.interval[1]:
+        story += f", though {times(first.ratio.value)} there becomes {times(last.ratio.value)} in High Risk"
+    return "outcomes", f"{story}."
+
+
+def _ranking_gap(audit: Allocation, attribute: str, metric: str, pair: tuple[str, str]) -> Finding:
+    labels, counts = audit.attribute(attribute).labels, audit.score_counts(attribute)
+    worse, better = at = tuple(sorted(map(labels.index, pair), key=lambda group: counts.auc[group]))
+    areas = audit.abroca(attribute).pairs
+    at_risk = float(audit.tally(attribute).at_risk[worse]) / audit.period.years
+    return Finding(
+        "gap",
+        f"{attribute}: the score ranks “{labels[worse]}” differently from “{labels[better]}”",
+        f"It puts a non-completer above a completer {percent(counts.auc[worse])} of the time, "
+        f"against {percent(counts.auc[better])}. That bears on about {roughly(at_risk)} "
+        f"non-completers {audit.period.phrase}, comes from the model, and holds at any cut-off. "
+        + _how_sure(areas.low[at], areas.high[at]),
+        attribute,
+        metric,
+        {attribute: pair},
+        float(areas.difference[at] * at_risk),
+        "model",
+    )
+
+
+def _subgroups(audit: Allocation, subgroups: list[Subgroup]) -> Iterator[Finding]:
+    harms = {"missed": "non-completers are missed", "false_alarm": "completers are flagged"}
+    for subgroup in subgroups:
+        if len(subgroup.groups) > 1:
+            low, high = subgroup.interval
+            yield Finding(
+                "subgroup",
+                f"{subgroup.name}: {harms[subgroup.harm]} more often than elsewhere",
+                f"At these cut-offs {percent(subgroup.rate)} are (very likely {percent(low)} to "
+                f"{percent(high)}), against {percent(subgroup.others)} among everyone else: about "
+                f"{roughly(subgroup.students)} more students {audit.period.phrase}.",
+                metric=subgroup.harm,
+                groups={attribute: (group,) for attribute, group in subgroup.groups.items()},
+                students=subgroup.students,
+            )
+
+
+def _latest_change(audit: Allocation, cohorts: list[Reading]) -> Iterator[Finding]:
+    order = audit.students.cohort.labels if audit.students.cohort else ()
+    present = {reading.cohort for reading in cohorts}
+    latest = next((cohort for cohort in reversed(order) if cohort in present), None)
+    changed = [reading for reading in cohorts if reading.changed and reading.cohort == latest]
+    if changed:
+        names = [
+            MEASURES[reading.measure] + (f" by {reading.attribute}" if reading.attribute else "")
+            for reading in changed
+        ]
+        yield Finding(
+            "cohort",
+            f"The latest cohort, {latest}, differs from the one before",
+            f"These moved by more than chance: {listed(names, most=4)}.",
+            changed[0].attribute,
+            changed[0].measure,
+        )
+
+
+def _unjudged(audit: Allocation) -> Iterator[Finding]:
+    needed: dict[str, float] = {}
+    small = []
+    size = int(audit.tally().n.sum())
+    for attribute in audit.students.attributes:
+        gaps = audit.all_gaps(attribute)
+        left_out = dict.fromkeys(
+            group
+            for metric, gap in gaps.items()
+            for group in gap.left_out
+            if audit.has_outcomes or metric == "spd"
+        )
+        small += [f"“{group}” ({attribute})" for group in left_out]
+        for metric, gap in gaps.items():
+            if gap.verdict == "inconclusive" and (metric == "outcome") != audit.has_tiers:
+                tolerance = audit.tolerances.abroca if metric == "abroca" else audit.tolerances.rate
+                name = f"the {METRICS[metric].label.lower()} by {attribute}"
+                needed[name] = size * _growth_needed(gap, tolerance)
+    sentences = []
+    if needed:
+        nearest = min(needed, key=needed.__getitem__)
+        sentences.append(
+            f"The records cannot settle {listed(list(needed), most=3)}. If the figures held, about "
+            f"{roughly(needed[nearest])} students, against {size:,} now, would settle "
+            + (
+                f"{nearest}, and about {roughly(max(needed.values()))} all of them."
+                if len(needed) > 1
+                else "it."
+            )
+        )
+    if small:
+        sentences.append(
+            f"Too small for at least one gap: {listed(small, most=4)}. A group needs "
+            f"{audit.tolerances.min_group} students in a rate before it is judged."
+        )
+    if sentences:
+        yield Finding("unjudged", "What could not be judged", " ".join(sentences))
+
+
+def _growth_needed(gap: Gap, tolerance: float) -> float:
+    """How many times the students it takes for the interval to give a verdict."""
+    assert gap.value is not None and gap.interval is not None
+    room = gap.value if gap.value > tolerance else max(tolerance - gap.value, tolerance / 10)
+    return max(((gap.interval[1] - gap.value) / room) ** 2, 1.2)

@@ -1,0 +1,159 @@
+"""Where the two handles can stop, and the tiers that a moved or typed handle stands for."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from msgspec.structs import replace
+
+from ews_core.auditing.allocation import Allocation
+from ews_core.auditing.counts import Array
+from ews_core.errors import InputError
+from ews_core.settings import Tiers
+
+Unit = Literal["share", "places", "score"]
+STEPS = 200
+_TYPED = re.compile(r"(?P<sign>[+−-]?)\s*(?P<number>[\d.,]+)\s*%?")
+
+
+@dataclass(frozen=True, eq=False)
+class Stops:
+    """From nobody to everybody. `values` are in the unit, and count High and Medium together."""
+
+    places: Array
+    values: Array
+    high: int
+    medium: int
+
+
+def movable(audit: Allocation) -> Allocation:
+    """The allocation that handles move: by score where the deployed tiers are on show."""
+    if audit.basis == "deployed" and audit.students.scores:
+        return audit.with_tiers(tiers_at(audit, "places", audit.high_places, audit.upper_places))
+    return audit
+
+
+def units(audit: Allocation) -> tuple[Unit, ...]:
+    basis = movable(audit).basis
+    if basis == "deployed":
+        return ()
+    return ("share", "places", "score") if basis == "score" else ("share", "places")
+
+
+def unit_of(tiers: Tiers) -> Unit:
+    if tiers.high_cutoff is not None:
+        return "score"
+    return "share" if tiers.high_places is None else "places"
+
+
+def position(audit: Allocation, unit: Unit) -> tuple[float, float]:
+    """Where the handles are, in a unit."""
+    high, upper, size = audit.high_places, audit.upper_places, audit.ranking.size
+    if unit == "places":
+        return high, upper
+    if unit == "share":
+        asked_high, asked_medium = audit.asked_shares.values()
+        start = high / size if asked_high is None else min(asked_high, 1)
+        return start, upper / size if asked_medium is None else min(start + asked_medium, 1)
+    audit = movable(audit)
+    nobody = float(_score_grid(audit)[0])
+    found = [nobody if cutoff is None else cutoff for cutoff in audit.cutoffs.values()]
+    return found[0], found[0] if upper == high and audit.tiers.medium_cutoff is None else found[1]
+
+
+def tiers_at(audit: Allocation, unit: Unit, high: float, upper: float) -> Tiers:
+    kept = Tiers(flagged=audit.tiers.flagged, quota_per=audit.tiers.quota_per)
+    if unit == "score":
+        return replace(kept, high_cutoff=high, medium_cutoff=upper)
+    if unit == "places":
+        return replace(kept, high_places=round(high), medium_places=round(upper - high))
+    return replace(kept, high_share=round(high, 10), medium_share=round(upper - high, 10))
+
+
+def stops(audit: Allocation, unit: Unit) -> Stops:
+    """An even grid in the unit, together with the handles' present places."""
+    moving = movable(audit)
+    ranking, scores = moving.ranking, audit.students.scores
+    sign = -scores.sign if scores and unit == "score" else 1
+    if unit == "score":
+        values = _score_grid(moving)
+        places = ranking.places_at(-sign * values)
+    else:
+        years, size = audit.period.years, ranking.size
+        step = size / STEPS if unit == "share" else max(_round_step(size / years), 1) * years
+        wanted = np.append(np.arange(0, size - 1e-6, step), size)
+        places = np.unique(ranking.places_near(wanted))
+        # With ties many grid points share a stop, which then goes by its own size.
+        nearest = wanted[np.abs(wanted - places[:, None]).argmin(axis=1)]
+        exact = unit == "share" and len(places) == len(wanted)
+        values = np.round((nearest if exact else places) / (size if unit == "share" else 1), 10)
+    now = np.array([audit.high_places, audit.upper_places])
+    present = np.array(position(audit, unit))
+    others = ~np.isin(values, present) if unit == "score" else ~np.isin(places, now)
+    count = 1 if now[0] == now[1] and present[0] == present[1] else 2
+    places = np.concatenate([now[:count], places[others]])
+    values = np.concatenate([present[:count], values[others]])
+    order = np.lexsort((sign * values, places))
+    at = np.argsort(order)
+    return Stops(places[order], values[order], int(at[0]), int(at[count - 1]))
+
+
+def typed(audit: Allocation, unit: Unit, tier: str, text: str) -> Tiers:
+    """The tiers after a value is typed for one of them. "+400" and "-5" change its size."""
+    amount, is_change = _number(text, unit)
+    high, upper = position(audit, unit)
+    if unit == "score":
+        assert audit.students.scores is not None
+        riskier, safer = (max, min) if audit.students.scores.sign > 0 else (min, max)
+        if tier == "high":
+            return tiers_at(audit, unit, amount, safer(amount, upper))
+        return tiers_at(audit, unit, riskier(amount, high), amount)
+    whole = 1 if unit == "share" else audit.ranking.size
+    amount *= 0.01 if unit == "share" else audit.period.years
+    sizes = {"high": high, "medium": upper - high}
+    sizes[tier] = amount + (sizes[tier] if is_change else 0)
+    most = whole if tier == "high" else whole - high
+    if not 0 <= sizes[tier] <= most + 1e-9:
+        limit = f"{most:.1%}" if unit == "share" else f"{most // audit.period.years:,.0f} places"
+        raise InputError(f"{tier.title()} Risk can hold from 0 to {limit}. Type a value between.")
+    return tiers_at(audit, unit, sizes["high"], min(sum(sizes.values()), whole))
+
+
+def _number(text: str, unit: Unit) -> tuple[float, bool]:
+    match = _TYPED.fullmatch(text.strip())
+    # Places are whole, so a comma there separates thousands; elsewhere it is a decimal comma.
+    digits = match["number"].replace(",", "" if unit == "places" else ".") if match else ""
+    if not match or not re.fullmatch(r"\d+" if unit == "places" else r"\d+\.?\d*|\.\d+", digits):
+        example = {
+            "share": "30, or +5 for more",
+            "places": "1200, or +400 for more",
+            "score": "0.5",
+        }
+        raise InputError(f'"{text}" cannot be read here. Type a number such as {example[unit]}.')
+    return float(digits) * (-1 if match["sign"] in ("-", "−") else 1), bool(match["sign"])
+
+
+def _round_step(span: float) -> float:
+    """The smallest of 1, 2, 5, 10, ... that crosses the span in `STEPS` steps."""
+    power = 10.0 ** math.floor(math.log10(span / STEPS))
+    return next(
+        power * factor for factor in (1, 2, 5, 10) if power * factor >= span / STEPS * 0.999
+    )
+
+
+def _score_grid(audit: Allocation) -> Array:
+    """Round scores from one that flags nobody to one that flags everybody."""
+    assert audit.students.scores is not None
+    ranking = audit.ranking
+    levels = ranking.lowest_risk(ranking.even_places(10 * STEPS)[1:])
+    highest, lowest = float(ranking.lowest_risk(1)), float(levels[-1])
+    if len(levels) <= STEPS // 4:
+        step = levels[0] - levels[1] if len(levels) > 1 else 1
+        risks = np.append(highest + step, levels)
+    else:
+        step = _round_step(highest - lowest)
+        multiples = np.arange(math.floor(highest / step) + 1, math.floor(lowest / step) - 1, -1)
+        risks = np.round(multiples * step, 1 - math.floor(math.log10(step)))
+    return risks * audit.students.scores.sign + 0.0

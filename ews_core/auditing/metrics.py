@@ -1,0 +1,50 @@
+"""Every rate, and every gap in a rate. One added here reaches all tables, pages and the JSON."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ews_core.auditing.counts import Array, Tally, divide
+
+
+@dataclass(frozen=True)
+class Rate:
+    label: str
+    hits: Callable[[Tally], Array]
+    among: Callable[[Tally], Array]
+
+    def of(self, tally: Tally) -> Array:
+        return divide(self.hits(tally), self.among(tally))
+
+
+@dataclass(frozen=True)
+class Metric:
+    label: str
+    acronym: str
+    meaning: str
+    # The rate that it compares between groups, if it compares one.
+    rate: Rate | None = None
+
+
+RATES = {
+    "non_completion": Rate("Did not complete", lambda t: t.at_risk, lambda t: t.known),
+    "flagged": Rate("Flagged", lambda t: t.n_flagged, lambda t: t.n),
+    "reached": Rate("Reached", lambda t: t.tp, lambda t: t.at_risk),
+    "missed": Rate("Missed", lambda t: t.fn, lambda t: t.at_risk),
+    "false_alarm": Rate("Flagged but completed", lambda t: t.fp, lambda t: t.completed),
+    "precision": Rate("Precision", lambda t: t.tp, lambda t: t.tp + t.fp),
+    "accuracy": Rate("Accuracy", lambda t: t.tp + t.tn, lambda t: t.known),
+}
+
+# The gaps that move with the cut-offs.
+TIER_METRICS = {
+    "spd": Metric("Flagging gap", "SPD", "Share of each group flagged", RATES["flagged"]),
+    "eod": Metric("Reach gap", "EOD", "Share of non-completers flagged", RATES["reached"]),
+    "fpr": Metric(
+        "False-alarm gap", "FPR gap", "Share of completers flagged", RATES["false_alarm"]
+    ),
+}
+METRICS = {
+    **TIER_METRICS,
+    "abroca": Metric("Ranking gap", "ABROCA", "Area between the groups' ROC curves"),
+    "outcome": Metric("Outcome gap", "", "Share who did not complete", RATES["non_completion"]),
+}

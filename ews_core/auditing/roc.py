@@ -1,0 +1,102 @@
+"""How well scores rank each group, whatever the cut-offs: ROC curves, AUC and ABROCA."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ews_core.auditing.counts import Array, GroupCounts, divide
+from ews_core.auditing.gaps import Pairs
+from ews_core.auditing.intervals import LEVEL, SEED
+from ews_core.records.students import AT_RISK, COMPLETED
+from ews_core.settings import Tolerances
+
+# Curves are measured finely, and their noise is resampled coarsely.
+FINE_BINS, FINE_POINTS = 2000, 500
+COARSE_BINS, COARSE_POINTS = 32, 64
+DRAWS = 200
+
+
+def false_alarm_grid(points: int) -> Array:
+    return (np.arange(points) + 0.5) / points
+
+
+def roc_curves(binned: Array, points: int) -> Array:
+    """Reach along an even grid of false-alarm rates, from counts on (..., outcome, bin)."""
+    running = np.cumsum(binned, axis=-1, dtype=float).reshape(-1, *binned.shape[-2:])
+    running = np.pad(running / np.maximum(running[..., -1:], 1), ((0, 0), (0, 0), (1, 0)))
+    # Laid end to end, all the curves are interpolated in one call.
+    shift = 2 * np.arange(len(running))[:, None]
+    reach = np.interp(
+        false_alarm_grid(points) + shift,
+        (running[:, COMPLETED] + shift).ravel(),
+        running[:, AT_RISK].ravel(),
+    )
+    return reach.reshape(*binned.shape[:-2], points)
+
+
+def auc_of_bins(binned: Array) -> tuple[Array, Array]:
+    """AUC and DeLong's standard error, from counts on (..., outcome, bin of falling risk)."""
+    sizes = binned.sum(-1)
+    shares = divide(binned, sizes[..., None])
+    ahead = np.cumsum(shares, axis=-1) - shares / 2
+    at_risk, completed = shares[..., AT_RISK, :], shares[..., COMPLETED, :]
+    outranks, outranked = 1 - ahead[..., COMPLETED, :], ahead[..., AT_RISK, :]
+    auc = (at_risk * outranks).sum(-1, keepdims=True)
+    variance = divide((at_risk * (outranks - auc) ** 2).sum(-1), sizes[..., AT_RISK] - 1)
+    variance += divide((completed * (outranked - auc) ** 2).sum(-1), sizes[..., COMPLETED] - 1)
+    return auc[..., 0], np.sqrt(variance)
+
+
+@dataclass(frozen=True, eq=False)
+class Abroca:
+    """The area between each pair's ROC curves. Zero means that the score ranks both alike."""
+
+    curves: Array
+    pairs: Pairs
+    chance: float
+
+
+def abroca(counts: GroupCounts, tolerances: Tolerances) -> Abroca:
+    smallest = counts.total[:, [COMPLETED, AT_RISK]].min(axis=1)
+    judged = smallest >= tolerances.min_group
+    curves = roc_curves(counts.binned(FINE_BINS), FINE_POINTS)
+    curves[smallest == 0] = np.nan
+    area = np.array([np.abs(curve - curves).mean(-1) for curve in curves])
+    margin, chance = np.full_like(area, np.nan), math.nan
+    if judged.sum() > 1:
+        binned = counts.binned(COARSE_BINS)[judged, :2]
+        margin[np.ix_(judged, judged)], chance = _noise(binned)
+    low, high = np.maximum(area - margin, 0), np.minimum(area + margin, 1)
+    return Abroca(curves, Pairs(area, low, high, judged, tolerances.abroca), chance)
+
+
+def _noise(binned: Array) -> tuple[Array, float]:
+    """Each pair's margin of error, and the chance level.
+
+    Noise only ever adds area, so percentiles of resampled areas would never reach zero. But a
+    measured area is off by at most the area between the two curves' errors, which is resampled.
+    """
+    random = np.random.default_rng(SEED)
+    sizes = binned.sum(-1)
+
+    def errors(source: Array) -> Array:
+        shares = source / source.sum(-1, keepdims=True)
+        drawn = random.multinomial(sizes, shares, size=(DRAWS, *sizes.shape))
+        error = roc_curves(drawn, COARSE_POINTS) - roc_curves(source, COARSE_POINTS)
+        by_group = np.ascontiguousarray(error.swapaxes(0, 1), np.float32)
+        return np.concatenate(
+            [np.abs(by_group[at] - by_group[at + 1 :]).mean(-1) for at in range(len(sizes) - 1)]
+        )
+
+    def simultaneous(areas: Array) -> Array:
+        typical = np.maximum(areas.mean(axis=1), 1e-9)
+        return typical * np.quantile((areas / typical[:, None]).max(axis=0), LEVEL)
+
+    resampled, shuffled = errors(binned), errors(binned.sum(axis=0, keepdims=True))
+    # A small group that happens to rank perfectly resamples with no noise; shuffling covers it.
+    margin = np.zeros((len(sizes), len(sizes)))
+    margin[np.triu_indices(len(sizes), 1)] = np.maximum(
+        simultaneous(resampled), simultaneous(shuffled)
+    )
+    return margin + margin.T, float(np.quantile(shuffled.max(axis=0), LEVEL))

@@ -1,0 +1,247 @@
+"""One gap followed from outcomes, through predicted risk and flags, to High Risk."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ews_core.auditing.allocation import Allocation
+from ews_core.auditing.counts import Array, axis, divide, sums
+from ews_core.auditing.gaps import RatePairs
+from ews_core.auditing.intervals import SEED, critical_value
+from ews_core.errors import InputError
+from ews_core.records.students import AT_RISK, COMPLETED
+from ews_core.wording import percent, points, times
+
+STAGES = {
+    "outcome": "Did not complete",
+    "score": "Predicted risk",
+    "flag": "Flagged at 0.5",
+    "high": "In High Risk",
+}
+# Where a gap that grows at each stage comes from.
+SOURCES = {
+    "outcome": "the outcomes",
+    "score": "the model",
+    "flag": "cutting scores at 0.5",
+    "high": "the High Risk quota",
+}
+DRAWS = 1000
+
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    interval: Interval
+
+    @property
+    def is_clear(self) -> bool:
+        return self.interval[0] > 0 or self.interval[1] < 0
+
+
+@dataclass(frozen=True)
+class Step:
+    """The gap at one stage, and its change from the stage before."""
+
+    stage: str
+    rates: tuple[float, float]
+    difference: Estimate
+    added: Estimate
+    ratio: Estimate | None
+    multiplied: Estimate | None
+
+
+@dataclass(frozen=True)
+class Trace:
+    """`model` is what predicted risk adds to the outcomes' gap; `policy`, what tiers add to it."""
+
+    attribute: str
+    between: tuple[str, str]
+    steps: tuple[Step, ...]
+    adds_most: str | None
+    multiplies_most: str | None
+    model: Estimate | None
+    policy: Estimate | None
+
+    @property
+    def sentence(self) -> str:
+        first, last = self.steps[0], self.steps[-1]
+        text = (
+            f"{self.between[0]} against {self.between[1]}: {percent(last.rates[0])} against "
+            f"{percent(last.rates[1])} {'are in High Risk' if last.stage == 'high' else 'did not complete'}"
+            f", a gap of {points(last.difference.value)}"
+            + (f" ({times(last.ratio.value)})." if last.ratio else ".")
+        )
+        if len(self.steps) == 1:
+            return text
+        if self.adds_most is None:
+            return f"{text} No stage adds more to it than chance could."
+        text += f" The largest part comes from {self.source(self.adds_most)}"
+        if self.multiplies_most not in (None, self.adds_most):
+            text += f"; as a ratio, from {self.source(self.multiplies_most or '')}"
+        if self.model and self.policy:
+            return (
+                f"{text}. Outcomes differ by {signed(first.difference)}, the model "
+                f"{effect(self.model)}, and cutting its scores into tiers {effect(self.policy)}."
+            )
+        return f"{text}."
+
+    def rows(self) -> list[dict[str, object]]:
+        """The steps as rows, each figure with its interval."""
+        rows: list[dict[str, object]] = []
+        for step in self.steps:
+            rows.append({"stage": step.stage})
+            for name in ("difference", "added", "ratio", "multiplied"):
+                if estimate := getattr(step, name):
+                    rows[-1] |= {name: estimate.value, f"{name}_interval": estimate.interval}
+        return rows
+
+    def source(self, stage: str) -> str:
+        stages = [step.stage for step in self.steps]
+        if stage == "high" and "score" not in stages:
+            return "the model and the tiers together"
+        if stage == "score" and "outcome" not in stages:
+            return "predicted risk"
+        return SOURCES[stage]
+
+
+def signed(gap: Estimate) -> str:
+    return points(gap.value) + (" the other way" if gap.value <= -0.005 else "")
+
+
+def effect(change: Estimate) -> str:
+    if not change.is_clear or abs(change.value) < 0.005:
+        return "adds nothing clear"
+    return f"{'adds' if change.value > 0 else 'takes away'} {points(change.value)}"
+
+
+def stages_present(audit: Allocation) -> list[str]:
+    scored = audit.probability is not None
+    present = {
+        "outcome": audit.has_outcomes,
+        "score": scored,
+        "flag": scored,
+        "high": audit.has_tiers,
+    }
+    return [stage for stage in STAGES if present[stage]]
+
+
+def stage_rates(audit: Allocation, attribute: str) -> dict[str, Array | None]:
+    """Each group's rate at each stage, among the same students: those with an outcome, if any."""
+    outcomes = [COMPLETED, AT_RISK] if audit.has_outcomes else slice(None)
+    high = audit.counts(attribute).above(audit.high_places)
+    size = high.total[:, outcomes].sum(-1)
+    totals = {"outcome": high.at_risk, "high": high.flagged[:, outcomes].sum(-1)}
+    if (probability := audit.probability) is not None:
+        groups, where = axis(audit.attribute(attribute)), _followed(audit)
+        counts = audit.score_counts(attribute)
+        likely = audit.ledger.keep("likely", lambda: int((probability >= 0.5).sum()))
+        totals["score"] = sums(groups, weights=probability, where=where)
+        totals["flag"] = counts.above(likely).flagged[:, outcomes].sum(-1)
+    present = stages_present(audit)
+    return {stage: divide(totals[stage], size) if stage in present else None for stage in STAGES}
+
+
+def trace(
+    audit: Allocation, attribute: str, between: tuple[str, str] | None = None
+) -> Trace | None:
+    """Follows the pair named, or else the headline pair at the last stage. None if too few."""
+    labels, present = audit.attribute(attribute).labels, stages_present(audit)
+    cells = _cells(audit, attribute)
+    sizes = cells[0].sum(axis=(1, 2, 3))
+    last = cells[0][..., 1].sum(axis=(1, 2)) if audit.has_tiers else cells[0][:, 1].sum(axis=(1, 2))
+    pairs = RatePairs(last, sizes, audit.tolerances)
+    between = between or pairs.gap(labels, sizes > 0).named_pair
+    if between is None or not present:
+        return None
+    if not set(between) <= set(labels) or between[0] == between[1]:
+        raise InputError(f'Name two different groups of "{attribute}".')
+    pair = [labels.index(label) for label in between]
+    if not sizes[pair].all():
+        return None
+
+    rates = _resampled(*(table[pair] for table in cells))
+    rates = rates[..., [list(STAGES).index(stage) for stage in present]]
+    z = critical_value(int(pairs.judged.sum()))
+    difference = rates[:, 0] - rates[:, 1]
+    logs = np.log(np.where(rates > 0, rates, np.nan))
+    log_ratio = logs[:, 0] - logs[:, 1]
+    added, log_added = (np.diff(gap, axis=1, prepend=0) for gap in (difference, log_ratio))
+
+    def estimate(draws: Array) -> Estimate:
+        margin = z * float(np.nanstd(draws))
+        return Estimate(float(draws[0]), (float(draws[0]) - margin, float(draws[0]) + margin))
+
+    def as_ratio(draws: Array) -> Estimate | None:
+        if np.isnan(draws[0]):
+            return None
+        logged = estimate(draws)
+        low, high = np.exp(logged.interval).tolist()
+        return Estimate(float(np.exp(logged.value)), (low, high))
+
+    def largest(changes: Array, direction: float) -> str | None:
+        clear = {
+            stage: direction * draws[0]
+            for stage, draws in zip(present, changes.T, strict=True)
+            if direction * draws[0] > 0 and estimate(draws).is_clear
+        }
+        return max(clear, key=lambda stage: clear[stage], default=None)
+
+    direction = 1.0 if difference[0, -1] >= 0 else -1.0
+    complete = len(present) == len(STAGES)
+    return Trace(
+        attribute=attribute,
+        between=between,
+        steps=tuple(
+            Step(
+                stage,
+                (float(rates[0, 0, at]), float(rates[0, 1, at])),
+                estimate(difference[:, at]),
+                estimate(added[:, at]),
+                as_ratio(log_ratio[:, at]),
+                as_ratio(log_added[:, at]),
+            )
+            for at, stage in enumerate(present)
+        ),
+        adds_most=largest(added, direction),
+        multiplies_most=largest(log_added, direction),
+        model=estimate(added[:, 1]) if complete else None,
+        policy=estimate(added[:, 2] + added[:, 3]) if complete else None,
+    )
+
+
+def _followed(audit: Allocation) -> Array | None:
+    return audit.ledger.judged if audit.has_outcomes else audit.students.selected
+
+
+def _cells(audit: Allocation, attribute: str) -> tuple[Array, Array, Array]:
+    """Count, sum and sum of squares of predicted risk on (group, at risk, flagged, High)."""
+    probability, where = audit.probability, _followed(audit)
+    if probability is None:
+        probability = np.zeros(len(audit.students))
+    state = (audit.students.outcome == AT_RISK).astype(np.int8) * 4
+    state += (probability >= 0.5).astype(np.int8) * 2 + (audit.ranking.rank < audit.high_places)
+    groups = axis(audit.attribute(attribute))
+    count, total, squares = (
+        sums(groups, (state, 8), weights=weights, where=where).reshape(-1, 2, 2, 2)
+        for weights in (None, probability, probability**2)
+    )
+    return count, total, squares
+
+
+def _resampled(count: Array, total: Array, squares: Array) -> Array:
+    """Rates on (draw, group, stage); the first draw is the data itself.
+
+    Whole cells are resampled, so the stages move together as they would if students were.
+    """
+    random = np.random.default_rng(SEED)
+    count, total, squares = (table.reshape(2, 8) for table in (count, total, squares))
+    size = count.sum(-1)
+    mean = total / np.maximum(count, 1)
+    variance = np.maximum(squares / np.maximum(count, 1) - mean**2, 0)
+    drawn = random.multinomial(size, count / size[:, None], size=(DRAWS, 2))
+    predicted = drawn * mean + np.sqrt(drawn * variance) * random.standard_normal(drawn.shape)
+    drawn[0], predicted[0] = count, total
+    at_risk, flagged, high = (drawn @ ((np.arange(8) & bit) > 0) for bit in (4, 2, 1))
+    return np.stack([at_risk, predicted.sum(-1), flagged, high], axis=-1) / size[:, None]

@@ -1,0 +1,206 @@
+"""Intersections of attributes, and a search for those that are worst served."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from ews_core.auditing.allocation import Allocation
+from ews_core.auditing.counts import OUTCOMES, Array, Tally, divide, sums
+from ews_core.auditing.intervals import Z, discoveries, wilson
+from ews_core.auditing.ledger import Ledger
+from ews_core.auditing.metrics import RATES
+from ews_core.auditing.strata import stratified_difference
+from ews_core.auditing.tables import Row, rows_of
+from ews_core.errors import InputError
+from ews_core.records.students import Attribute
+
+# A subgroup is badly served when either rate is high.
+HARMS = ("missed", "false_alarm")
+INTERSECTION_RATES = ("flagged", "missed", "false_alarm", "non_completion")
+DEPTH = 3
+MOST_LISTED = 10
+MOST_RETESTED = 200
+MOST_INTERSECTIONS = 5000
+SEPARATOR = " × "
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    """`students` is how many more are harmed, in the audit's period, than at the others' rate."""
+
+    groups: dict[str, str]
+    harm: str
+    n: int
+    among: int
+    rate: float
+    interval: tuple[float, float]
+    others: float
+    students: float
+    p_value: float
+
+    @property
+    def name(self) -> str:
+        return ", ".join(f"{attribute}: {group}" for attribute, group in self.groups.items())
+
+    def as_row(self) -> Row:
+        named = {
+            "group": self.name,
+            "rate_interval": self.interval,
+            "extra_students": self.students,
+        }
+        return vars(self) | named
+
+
+def intersect(audit: Allocation, attributes: Sequence[str]) -> Attribute:
+    """The combinations of these attributes' groups that occur, as one attribute."""
+
+    def compute() -> Attribute:
+        parts = [audit.attribute(name) for name in attributes]
+        codes, members = _profiles(parts)
+        if members.shape[1] > MOST_INTERSECTIONS:
+            raise InputError(
+                f"These attributes make {members.shape[1]:,} intersections, and the limit is "
+                f"{MOST_INTERSECTIONS:,}. Choose fewer, or merge groups."
+            )
+        labels = tuple(
+            SEPARATOR.join(part.labels[code] for part, code in zip(parts, profile, strict=True))
+            for profile in members.T
+        )
+        return Attribute(SEPARATOR.join(attributes), labels, codes)
+
+    return audit.ledger.keep(("intersection", *attributes), compute)
+
+
+def intersection_rows(audit: Allocation, attributes: Sequence[str]) -> list[Row]:
+    """Each intersection's rates; `disparity` is its share flagged less everyone's."""
+    crossed = intersect(audit, attributes)
+    tally = audit.tally(crossed)
+    example = np.zeros(len(crossed.labels), int)
+    example[crossed.codes] = np.arange(len(crossed.codes))
+    parts = [audit.attribute(name) for name in attributes]
+    columns: dict[str, object] = {
+        "group": crossed.labels,
+        "parts": [[part.labels[part.codes[student]] for part in parts] for student in example],
+        "n": tally.n,
+    }
+    for name in INTERSECTION_RATES if audit.has_tiers else ("non_completion",):
+        among = columns[f"{name}_among"] = RATES[name].among(tally)
+        columns[name] = wilson(RATES[name].hits(tally), among)
+    if audit.has_tiers:
+        columns["disparity"] = RATES["flagged"].of(tally) - RATES["flagged"].of(tally.pooled())
+    if audit.students.scores:
+        columns["auc"] = audit.score_counts(crossed).auc
+    return rows_of(columns, np.flatnonzero(tally.n))
+
+
+def search(audit: Allocation) -> list[Subgroup]:
+    """Subgroups of up to three attributes that are missed, or falsely flagged, beyond tolerance.
+
+    All are tested against everyone else, with false discoveries held at 5%. Then, from the
+    strongest evidence down, one is listed only if those before it do not explain it.
+    """
+    from scipy.special import bdtrc
+
+    attributes = list(audit.students.attributes.values())
+    if not (attributes and audit.has_tiers and audit.has_outcomes):
+        return []
+    codes, members = _all_profiles(audit.ledger)
+    table = sums(
+        (codes, members.shape[1]),
+        (audit.students.outcome, OUTCOMES),
+        (audit.is_flagged, 2),
+        where=audit.students.selected,
+    )
+    tally = Tally(table[..., 1], table.sum(-1))
+    # On the axes (harm, profile).
+    hits = np.array([RATES[harm].hits(tally) for harm in HARMS])
+    among = np.array([RATES[harm].among(tally) for harm in HARMS])
+
+    found = list(_candidates(attributes, members, hits, among, audit.tolerances.min_group))
+    if not found:
+        return []
+    which, cell, harm, harmed, size = np.concatenate([columns for _, columns in found], axis=1)
+    all_harmed, everyone = hits.sum(1)[harm], among.sum(1)[harm]
+    overall = all_harmed / everyone
+    others = divide(all_harmed - harmed, everyone - size)
+    excess = harmed / size - others
+    p_values = bdtrc(harmed - 1, size, overall)
+    strength = divide(
+        excess, np.sqrt(overall * (1 - overall) * (1 / size + divide(1, everyone - size)))
+    )
+    standing = np.flatnonzero(discoveries(p_values) & (excess > audit.tolerances.rate))
+
+    listed: list[Subgroup] = []
+    # Students who fall in the same listed subgroups form a stratum for retesting the next.
+    strata = np.zeros_like(hits)
+    for at in standing[np.argsort(-strength[standing], kind="stable")][:MOST_RETESTED]:
+        chosen, kind = found[which[at]][0], harm[at]
+        groups = np.unravel_index(cell[at], [len(attributes[part].labels) for part in chosen])
+        inside = (members[list(chosen)] == np.array(groups)[:, None]).all(axis=0)
+        sides = (strata[kind], int(strata[kind].max()) + 1), (~inside, 2)
+        left, error = stratified_difference(
+            *(sums(*sides, weights=counts[kind], where=None) for counts in (hits, among))
+        )
+        if strata[kind].any() and not left > max(2 * Z * error, audit.tolerances.rate):
+            continue
+        strata[kind] = strata[kind] * 2 + inside
+        rate, low, high = map(float, wilson(harmed[at], size[at]))
+        listed.append(
+            Subgroup(
+                groups={
+                    attributes[part].name: attributes[part].labels[group]
+                    for part, group in zip(chosen, groups, strict=True)
+                },
+                harm=HARMS[kind],
+                n=int(tally.n[inside].sum()),
+                among=int(size[at]),
+                rate=rate,
+                interval=(low, high),
+                others=float(others[at]),
+                students=float(excess[at] * size[at] / audit.period.years),
+                p_value=float(p_values[at]),
+            )
+        )
+        if len(listed) == MOST_LISTED:
+            break
+    return sorted(listed, key=lambda subgroup: subgroup.others - subgroup.rate)
+
+
+def _candidates(
+    attributes: list[Attribute], members: Array, hits: Array, among: Array, smallest: int
+) -> Iterator[tuple[tuple[int, ...], Array]]:
+    """For each choice of attributes, the columns (choice, cell, harm, hits, among)."""
+    choices = [
+        chosen
+        for depth in range(1, DEPTH + 1)
+        for chosen in combinations(range(len(attributes)), depth)
+    ]
+    for number, chosen in enumerate(choices):
+        sizes = [len(attributes[part].labels) for part in chosen]
+        cells = np.ravel_multi_index(tuple(members[list(chosen)]), sizes)
+        harmed, size = (
+            np.array([np.bincount(cells, row) for row in counts], int) for counts in (hits, among)
+        )
+        harm, cell = np.nonzero(size >= smallest)
+        columns = [np.full(len(cell), number), cell, harm, harmed[harm, cell], size[harm, cell]]
+        yield chosen, np.array(columns)
+
+
+def _all_profiles(ledger: Ledger) -> tuple[Array, Array]:
+    return ledger.keep("profiles", lambda: _profiles(list(ledger.students.attributes.values())))
+
+
+def _profiles(attributes: list[Attribute]) -> tuple[Array, Array]:
+    """Each student's combination of groups as a code, and each code's groups: (attribute, code)."""
+    codes, members = np.zeros(len(attributes[0].codes), np.int32), np.zeros((0, 1), np.int32)
+    for attribute in attributes:
+        groups = len(attribute.labels)
+        crossed = codes.astype(np.int64) * groups + attribute.codes.astype(np.int64)
+        occurs = np.zeros(members.shape[1] * groups, bool)
+        occurs[crossed] = True
+        codes = (np.cumsum(occurs, dtype=np.int32) - 1)[crossed]
+        before, group = np.divmod(np.flatnonzero(occurs), groups)
+        members = np.vstack([members[:, before], group.astype(np.int32)])
+    return codes, members

@@ -1,0 +1,237 @@
+"""An attribute's figures as rows: by group, by pair and by tier."""
+
+from collections.abc import Iterable
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from ews_core.auditing.allocation import Allocation
+from ews_core.auditing.calibration import calibration
+from ews_core.auditing.counts import Array, GroupCounts, Tally, axis, divide, sums
+from ews_core.auditing.intervals import LEVEL, Z, wilson
+from ews_core.auditing.metrics import RATES, TIER_METRICS
+from ews_core.auditing.roc import FINE_BINS, auc_of_bins
+from ews_core.records.students import AT_RISK, COMPLETED, TIER_NAMES, Attribute
+
+Row = dict[str, Any]
+
+
+def rows_of(columns: dict[str, Any], keep: Iterable[int]) -> list[Row]:
+    """Rows from columns. A column of (value, low, high) also gives `NAME_interval`."""
+    lists: dict[str, list[Any]] = {}
+    for name, column in columns.items():
+        if isinstance(column, tuple) and isinstance(column[0], np.ndarray):
+            value, low, high = (part.tolist() for part in column)
+            lists[name] = value
+            lists[f"{name}_interval"] = [
+                None if np.isnan(bounds[0]) else bounds for bounds in zip(low, high, strict=True)
+            ]
+        else:
+            lists[name] = column.tolist() if isinstance(column, np.ndarray) else list(column)
+    return [{name: values[at] for name, values in lists.items()} for at in keep]
+
+
+def around(value: Array, margin: Array) -> tuple[Array, Array, Array]:
+    return value, np.clip(value - margin, 0, 1), np.clip(value + margin, 0, 1)
+
+
+def auc_with_error(counts: GroupCounts) -> tuple[Array, Array]:
+    return counts.auc, auc_of_bins(counts.binned(200))[1]
+
+
+def gap_rows(audit: Allocation, attribute: str) -> list[Row]:
+    """The headline gaps that these records can give. `between` is the pair the verdict is about."""
+    return [
+        {"attribute": attribute, "metric": metric, **vars(gap)}
+        | {"between": gap.named_pair, "left_out": gap.left_out or None}
+        for metric, gap in audit.all_gaps(attribute).items()
+        if metric in audit.metrics
+    ]
+
+
+def group_rows(audit: Allocation, attribute: str | Attribute | None) -> list[Row]:
+    """Each group's counts and rates, with 95% intervals."""
+    groups, tally = audit.attribute(attribute), audit.tally(attribute)
+    columns: dict[str, Any] = {
+        "group": groups.labels,
+        "n": tally.n,
+        "with_outcome": tally.known,
+        "at_risk": tally.at_risk,
+        "share_of_students": divide(tally.n, tally.n.sum()),
+        "share_of_non_completers": divide(tally.at_risk, tally.at_risk.sum()),
+        "non_completion": wilson(tally.at_risk, tally.known),
+    }
+    if audit.has_tiers:
+        by_tier = audit.tier_counts(attribute).sum(-1)
+        columns |= dict(zip(TIER_NAMES, by_tier, strict=True))
+        columns["share_of_high"] = divide(by_tier[0], by_tier[0].sum())
+        columns |= {"tp": tally.tp, "fp": tally.fp, "fn": tally.fn, "tn": tally.tn}
+        columns |= {name: wilson(r.hits(tally), r.among(tally)) for name, r in RATES.items()}
+        columns["f1_at_risk"] = _f1(tally.tp, tally)
+        columns["f1_completed"] = _f1(tally.tn, tally)
+    if audit.students.scores:
+        counts = audit.score_counts(attribute)
+        auc, error = auc_with_error(counts)
+        columns["auc"] = around(auc, Z * error)
+        columns["average_precision"] = _average_precision(counts)
+    if fit := calibration(audit.ledger, groups):
+        columns["predicted"] = fit.mean_predicted
+        columns["calibration_error"] = around(fit.error, fit.error_margin)
+        columns["brier"] = around(fit.brier, fit.brier_margin)
+    return rows_of(columns, np.flatnonzero(tally.n))
+
+
+def _f1(right: Array, tally: Tally) -> tuple[Array, ...]:
+    # F1 rises with the share of right calls among right calls and errors, which is a plain rate.
+    return tuple(2 * share / (1 + share) for share in wilson(right, right + tally.fp + tally.fn))
+
+
+def _average_precision(counts: GroupCounts) -> Array:
+    binned = counts.binned(FINE_BINS)
+    at_risk, completed = binned[:, AT_RISK], binned[:, COMPLETED]
+    precision = divide(at_risk.cumsum(-1), (at_risk + completed).cumsum(-1))
+    return divide(np.nansum(precision * at_risk, axis=-1), at_risk.sum(-1))
+
+
+PAIR_MEASURES = {
+    **{name: f"{metric.label} ({metric.acronym})" for name, metric in TIER_METRICS.items()},
+    "aod": "Average odds difference (AOD)",
+    "equalized_odds": "Equalized odds gap",
+    "disparate_impact": "Disparate impact",
+    "calibration_gap": "Calibration gap",
+    "abroca": "Ranking gap (ABROCA)",
+}
+
+
+def pair_matrices(audit: Allocation, attribute: str) -> dict[str, Any]:
+    """Each measure on the axes (group, other): the group's figure less, or over, the other's."""
+    tally = audit.tally(attribute)
+    matrices: dict[str, Any] = {}
+    if audit.has_tiers:
+        compared = {
+            name: audit.compare(m.rate, tally) for name, m in TIER_METRICS.items() if m.rate
+        }
+        matrices = {name: (p.difference, p.low, p.high) for name, p in compared.items()}
+        reach, alarms = compared["eod"].difference, compared["fpr"].difference
+        flagged = compared["spd"].rates
+        matrices["aod"] = (reach + alarms) / 2
+        matrices["equalized_odds"] = np.maximum(np.abs(reach), np.abs(alarms))
+        matrices["disparate_impact"] = divide(flagged[:, None], flagged)
+    if fit := calibration(audit.ledger, audit.attribute(attribute)):
+        matrices["calibration_gap"] = fit.error[:, None] - fit.error
+    if audit.students.scores and audit.has_outcomes:
+        areas = audit.abroca(attribute).pairs
+        matrices["abroca"] = (areas.difference, areas.low, areas.high)
+    return matrices
+
+
+def pair_rows(audit: Allocation, attribute: str, reference: str | None = None) -> list[Row]:
+    """Every pair once, or every group against the reference."""
+    labels = audit.attribute(attribute).labels
+    present = np.flatnonzero(audit.tally(attribute).n).tolist()
+    if reference in labels:
+        base = labels.index(reference)
+        pairs = [(group, base) for group in present if group != base]
+    else:
+        pairs = list(combinations(present, 2))
+    at = tuple(np.array(pairs, int).reshape(-1, 2).T)
+    columns = {
+        "group": [labels[group] for group, _ in pairs],
+        "other": [labels[other] for _, other in pairs],
+    } | {
+        name: tuple(part[at] for part in matrix) if isinstance(matrix, tuple) else matrix[at]
+        for name, matrix in pair_matrices(audit, attribute).items()
+    }
+    return rows_of(columns, range(len(pairs)))
+
+
+def tier_rows(audit: Allocation, attribute: str | None) -> list[Row]:
+    """Each tier of each group: who is in it, and how the scores fared there."""
+    if not audit.has_tiers:
+        return []
+    groups, students = audit.attribute(attribute), audit.students
+    counts = audit.tier_counts(attribute)
+    at_risk, completed = counts[..., AT_RISK], counts[..., COMPLETED]
+    known, size = at_risk + completed, counts.sum(-1)
+    columns: dict[str, Any] = {
+        "tier": np.repeat(TIER_NAMES, len(groups.labels)),
+        "group": list(groups.labels) * len(TIER_NAMES),
+        "n": size.ravel(),
+        "share_of_group": divide(size, size.sum(0)).ravel(),
+        "completed": completed.ravel(),
+        "at_risk": at_risk.ravel(),
+        "non_completion": wilson(at_risk.ravel(), known.ravel()),
+    }
+    cell = audit.tier.astype(np.int32) * axis(groups)[1] + groups.codes.astype(np.int32)
+    if (probability := audit.probability) is not None:
+        truth = students.outcome == AT_RISK
+        for name, weights in (
+            ("predicted", probability),
+            ("accuracy", (probability >= 0.5) == truth),
+            ("brier", (probability - truth) ** 2),
+        ):
+            total = sums((cell, size.size), weights=weights, where=audit.ledger.judged)
+            columns[name] = divide(total, known.ravel())
+    if students.scores:
+        chosen = slice(None) if students.selected is None else students.selected
+        for name, extreme, start in (
+            ("lowest_score", np.minimum, np.inf),
+            ("highest_score", np.maximum, -np.inf),
+        ):
+            columns[name] = np.full(size.size, start)
+            extreme.at(columns[name], cell[chosen], students.scores.values[chosen])
+    return rows_of(columns, np.flatnonzero(size))
+
+
+def high_risk_chance_rows(audit: Allocation, attribute: str) -> list[Row]:
+    """Among non-completers, each group's chance of High Risk, and what that means in students.
+
+    `extra_students` is how many more of them are in High than at the rate of all other groups.
+    """
+    high = audit.counts(attribute).above(audit.high_places)
+    others = divide(high.tp.sum() - high.tp, high.at_risk.sum() - high.at_risk)
+    columns = {
+        "group": audit.attribute(attribute).labels,
+        "at_risk": high.at_risk,
+        "in_high": wilson(high.tp, high.at_risk),
+        "extra_students": (high.tp - others * high.at_risk) / audit.period.years,
+    }
+    return rows_of(columns, np.flatnonzero(high.at_risk))
+
+
+def association(audit: Allocation, attribute: str) -> Row:
+    """Pearson's chi-squared test of completion by group, with Cramér's V as its size."""
+    from scipy.special import chdtrc
+
+    tally = audit.tally(attribute)
+    observed = np.stack([tally.at_risk, tally.completed], axis=1)[tally.known > 0]
+    if len(observed) < 2 or not observed.sum(0).all():
+        return dict.fromkeys(("chi_squared", "degrees_of_freedom", "p_value", "cramers_v"))
+    expected = np.outer(observed.sum(1), observed.sum(0)) / observed.sum()
+    statistic = float(((observed - expected) ** 2 / expected).sum())
+    return {
+        "chi_squared": statistic,
+        "degrees_of_freedom": len(observed) - 1,
+        "p_value": float(chdtrc(len(observed) - 1, statistic)),
+        "cramers_v": float(np.sqrt(statistic / observed.sum())),
+    }
+
+
+def association_sentence(audit: Allocation, attribute: str) -> str:
+    test = association(audit, attribute)
+    if test["p_value"] is None:
+        return f"There are too few outcomes to compare completion by {attribute}."
+    size = (
+        "slight" if test["cramers_v"] < 0.1 else "moderate" if test["cramers_v"] < 0.3 else "strong"
+    )
+    verdict = (
+        f"differs by {attribute} more than chance would explain, and the link is {size}"
+        if test["p_value"] < 1 - LEVEL
+        else f"differs by {attribute} no more than chance would explain"
+    )
+    p = "p < 0.001" if test["p_value"] < 0.001 else f"p = {test['p_value']:.3f}"
+    return (
+        f"Completion {verdict} (χ²({test['degrees_of_freedom']}) = {test['chi_squared']:,.1f}, "
+        f"{p}, Cramér's V {test['cramers_v']:.2f})."
+    )

@@ -1,0 +1,4 @@
+from ews_core.cli import main
+
+if __name__ == "__main__":
+    main()

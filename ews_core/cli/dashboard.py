@@ -1,0 +1,32 @@
+"""`ews-audit` on its own: the dashboard."""
+
+import runpy
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ews_core.version import __version__
+
+
+def dashboard(
+    context: typer.Context,
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="8501 unless taken.")] = None,
+    host: Annotated[str | None, typer.Option(help="Address to listen on: 127.0.0.1.")] = None,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Audit an early warning system. With no command, opens the dashboard."""
+    if version:
+        typer.echo(__version__)
+        raise typer.Exit
+    if context.invoked_subcommand:
+        return
+    root = Path(__file__).parents[2]
+    installed = root / "ews_dashboard"
+    folder = installed if installed.is_dir() else root
+    given = {"server.port": port, "server.address": host}
+    # Only `streamlit run` reads the theme and safe settings that lie beside app.py.
+    sys.argv = ["streamlit", "run", str(folder / "app.py")]
+    sys.argv += [f"--{option}={value}" for option, value in given.items() if value]
+    runpy.run_module("streamlit", run_name="__main__")

@@ -1,0 +1,54 @@
+"""An audit as text to read in a terminal."""
+
+import sys
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from ews_core.auditing import Audit, tables
+from ews_core.auditing.findings import overview
+from ews_core.auditing.scenarios import describe
+from ews_core.records import Records
+from ews_core.report.columns import as_text
+from ews_core.wording import counted, percent
+
+GROUP_COLUMNS = ["group", "n", "non_completion", "high", "flagged", "reached", "false_alarm", "auc"]
+GAP_COLUMNS = ["metric", "value", "ratio", "chance", "verdict", "between"]
+
+
+def console() -> Console:
+    # Names are text, never Rich's markup; a pipe has no width to fit.
+    width = None if sys.stdout.isatty() else 200
+    return Console(markup=False, emoji=False, highlight=False, width=width, soft_wrap=False)
+
+
+def print_table(screen: Console, rows: list[dict[str, Any]], columns: list[str]) -> None:
+    written = as_text(rows, columns)
+    table = Table(*written, box=box.SIMPLE_HEAD, pad_edge=False)
+    for row in zip(*written.values(), strict=True):
+        table.add_row(*row)
+    screen.print(table)
+
+
+def print_audit(audit: Audit, records: Records, *, full: bool) -> None:
+    screen = console()
+    name = records.name + (" (simulated data)" if records.simulated else "")
+    screen.print(f"{name}: {counted(int(audit.tally().n.sum()))}. {describe(audit)}.", style="bold")
+    for tier, asked in audit.asked_shares.items():
+        cutoff = audit.cutoffs[tier]
+        facts = [] if asked is None else [f"{percent(asked, 1)} asked for"]
+        facts += [] if cutoff is None else [f"cut-off {cutoff:g}"]
+        if facts:
+            screen.print(f"{tier.title()} Risk: {', '.join(facts)}.")
+    screen.print(overview(audit))
+    for attribute in audit.students.attributes:
+        screen.print(f"\n{attribute}", style="bold")
+        rows = tables.group_rows(audit, attribute)
+        bare = [{name: row[name] for name in GROUP_COLUMNS if name in row} for row in rows]
+        print_table(screen, bare, GROUP_COLUMNS)
+        print_table(screen, tables.gap_rows(audit, attribute), [*GAP_COLUMNS, "left_out"])
+    for number, finding in enumerate(audit.findings() if full else [], 1):
+        screen.print(f"{number}. {finding.headline}", style="bold")
+        screen.print(f"{finding.text}\n")

@@ -1,0 +1,69 @@
+"""The library's front door."""
+
+from collections.abc import Iterable
+from os import PathLike
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from ews_core import samples
+from ews_core.auditing import Audit
+from ews_core.records import Records, from_frame, prepare, read
+from ews_core.settings import Settings
+
+
+def audit(
+    records: Any,
+    *,
+    outcome: str | None = None,
+    at_risk: object = None,
+    completed: object = None,
+    unknown: object = None,
+    score: str | None = None,
+    score_means: Literal["risk", "success"] | None = None,
+    groups: str | Iterable[str] | None = None,
+    id: str | None = None,
+    tier: str | None = None,
+    cohort: str | None = None,
+    population: str | None = None,
+    programme: str | None = None,
+    settings: Settings | None = None,
+) -> Audit:
+    """Audits a pandas or Polars frame, a file's path, `Records`, or a name like "sample:college".
+
+    `at_risk`, `completed` and `unknown` each take one value of the outcome column or several.
+    Options override `settings`, which can say everything else. Bad input raises `InputError`.
+
+    >>> import pandas as pd
+    >>> frame = pd.DataFrame({"result": ["Fail", "Pass"] * 20, "risk": [0.8, 0.3] * 20})
+    >>> frame["mode"] = ["Full-time"] * 20 + ["Part-time"] * 20
+    >>> result = audit(frame, outcome="result", at_risk="Fail", score="risk", groups="mode")
+    >>> result.with_tiers(high_share=0.5).groups()[["group", "flagged", "reached"]]
+           group  flagged  reached
+    0  Full-time      0.5      1.0
+    1  Part-time      0.5      1.0
+    """
+    records, own_settings = as_records(records, settings)
+    several = {"at_risk": at_risk, "completed": completed, "unknown": unknown, "groups": groups}
+    single = {"outcome": outcome, "score": score, "score_means": score_means, "id": id}
+    single |= {"tier": tier, "cohort": cohort, "population": population, "programme": programme}
+    given: dict[str, Any] = {name: value for name, value in single.items() if value is not None}
+    given |= {name: _texts(values) for name, values in several.items() if values is not None}
+    settings = replace(own_settings, roles=replace(own_settings.roles, **given))
+    return Audit.of(prepare(records, settings), settings)
+
+
+def as_records(source: Any, settings: Settings | None = None) -> tuple[Records, Settings]:
+    """Whatever the library takes as records, with the settings given or else a sample's own."""
+    if isinstance(source, str) and source.startswith("sample:"):
+        records, own = samples.load(source.removeprefix("sample:"))
+        return records, settings or own
+    settings = settings or Settings()
+    if isinstance(source, str | PathLike):
+        return read(source, settings.reading), settings
+    return source if isinstance(source, Records) else from_frame(source), settings
+
+
+def _texts(values: object) -> tuple[str, ...]:
+    several = isinstance(values, Iterable) and not isinstance(values, str)
+    return tuple(map(str, values if several else [values]))  # type: ignore[call-overload]

@@ -1,0 +1,43 @@
+"""Pinned scenarios side by side."""
+
+from ews_core.auditing.allocation import Allocation
+from ews_core.auditing.metrics import RATES, TIER_METRICS
+from ews_core.auditing.scenarios import describe
+from ews_core.report.style import VERDICT_MARKS
+from ews_core.study import Study
+from ews_core.wording import MISSING, percent, points, times
+
+
+def scenario_rows(study: Study) -> dict[str, list[str]]:
+    """One column of text for each scenario, after a first that names the figures."""
+    scenarios = dict(study.scenarios)
+    if study.scenario not in scenarios.values():
+        scenarios["On screen (not pinned)"] = study.scenario
+    # Where a remedy can be judged on only some students, all the columns count only those.
+    partial = next(
+        (s for s in scenarios.values() if s.policy and s.policy.judged_on is not None), None
+    )
+    columns = {name: _figures(study.audit_of(s, beside=partial)) for name, s in scenarios.items()}
+    names = list(next(iter(columns.values())))
+    return {" ": names} | {name: [column[n] for n in names] for name, column in columns.items()}
+
+
+def _figures(audit: Allocation) -> dict[str, str]:
+    everyone, period = audit.tally().pooled(), audit.period
+    figures = {
+        "Tiers": describe(audit),
+        f"Flagged {period.phrase}": f"{everyone.n_flagged / period.years:,.0f}",
+    }
+    if audit.has_outcomes:
+        figures[f"Non-completers missed {period.phrase}"] = f"{everyone.fn / period.years:,.0f}"
+        for name in ("reached", "false_alarm"):
+            figures[RATES[name].label] = percent(float(RATES[name].of(everyone)), 1)
+    for attribute in audit.students.attributes:
+        for metric, gap in audit.tier_gaps(attribute).items():
+            if audit.has_outcomes or metric == "spd":
+                figures[f"{attribute}: {TIER_METRICS[metric].label.lower()}"] = (
+                    MISSING
+                    if gap.value is None
+                    else f"{VERDICT_MARKS[gap.verdict]} {points(gap.value, 1)} ({times(gap.ratio)})"
+                )
+    return figures

@@ -1,0 +1,101 @@
+"""An audit in progress: the records and everything that people have chosen or written."""
+
+from copy import copy
+from itertools import count
+from typing import TYPE_CHECKING, Self
+
+from msgspec.structs import replace
+
+from ews_core.auditing import Audit
+from ews_core.auditing.ledger import Ledger
+from ews_core.auditing.scenarios import Policy, Scenario, describe
+from ews_core.records import Records, prepare
+from ews_core.settings import Settings, Tiers
+
+if TYPE_CHECKING:
+    from ews_core.models import Replica
+
+
+class Study:
+    """Every change is tried first, so one that raises `InputError` leaves the study as it was."""
+
+    records: Records
+    settings: Settings
+    audit: Audit
+
+    def __init__(self, records: Records, settings: Settings) -> None:
+        self.policy: Policy | None = None
+        self.scenarios: dict[str, Scenario] = {}
+        # The scenario that changes are told against.
+        self.baseline = ""
+        # What people typed: the checklist's answers, the decision, and so on.
+        self.notes: dict[str, str] = {}
+        self.replica: Replica | None = None
+        self._ledgers: dict[Policy | None, Ledger] = {}
+        self.use(records, settings)
+
+    def use(self, records: Records, settings: Settings) -> None:
+        """Audits these records. Pinned scenarios stay for as long as the scores do."""
+        audit = Audit.of(prepare(records, settings), settings)
+        same_records = bool(self._ledgers) and records is self.records
+        if not same_records:
+            self.replica = None
+        if not (same_records and _ranked_by(settings) == _ranked_by(self.settings)):
+            self.baseline = (
+                "Deployed tiers" if audit.students.tier is not None else "Starting point"
+            )
+            tiers = settings.tiers if audit.students.tier is None else Tiers()
+            self.policy, self.scenarios = None, {self.baseline: Scenario(tiers)}
+        self.records, self.settings, self._ledgers = records, settings, {None: audit.ledger}
+        self.show(Scenario(settings.tiers, self.policy))
+
+    @property
+    def scenario(self) -> Scenario:
+        return Scenario(self.settings.tiers, self.policy)
+
+    def show(self, scenario: Scenario) -> None:
+        """Makes a scenario the one that every page and report shows."""
+        self.audit = self.audit_of(scenario)
+        self.settings, self.policy = replace(self.settings, tiers=scenario.tiers), scenario.policy
+        kept = {None, self.policy, *(pinned.policy for pinned in self.scenarios.values())}
+        self._ledgers = {
+            policy: ledger for policy, ledger in self._ledgers.items() if policy in kept
+        }
+
+    def set_tiers(self, tiers: Tiers) -> None:
+        self.show(Scenario(tiers, self.policy))
+
+    def pin(self, name: str) -> None:
+        """Keeps the present scenario. A name already taken gets a number; none is overwritten."""
+        stem = name or describe(self.audit)
+        names = (stem if number == 1 else f"{stem} ({number})" for number in count(1))
+        self.scenarios[next(name for name in names if name not in self.scenarios)] = self.scenario
+
+    def audit_of(self, scenario: Scenario, *, beside: Scenario | None = None) -> Audit:
+        """A scenario's audit. Put beside another, it counts only students both can be judged on."""
+        policy = scenario.policy
+        if policy not in self._ledgers and policy is not None:
+            ledger = self._ledgers[None].reordered(policy.priority)
+            held_out = policy.judged_on
+            self._ledgers[policy] = (
+                ledger if held_out is None else ledger.changed(selected=held_out)
+            )
+        ledger = self._ledgers[policy]
+        other = beside.policy if beside and beside.policy is not policy else None
+        if other and other.judged_on is not None:
+            whole, held_out = ledger, other.judged_on
+            ledger = whole.keep(("beside", other), lambda: whole.changed(selected=held_out))
+        return Audit(ledger, scenario.tiers, self.settings.tolerances)
+
+    def copy_from(self, other: "Study") -> Self:
+        """Takes on another study's content. The students are shared; what can change is not."""
+        for name in ("records", "settings", "audit", "policy", "baseline", "replica"):
+            setattr(self, name, getattr(other, name))
+        self.scenarios, self.notes = copy(other.scenarios), copy(other.notes)
+        self._ledgers = copy(other._ledgers)
+        return self
+
+
+def _ranked_by(settings: Settings) -> tuple[object, ...]:
+    roles = settings.roles
+    return settings.reading, roles.id, roles.score, roles.score_means, roles.tier

@@ -1,0 +1,53 @@
+"""Figures as people read them, the same on every page and in every report."""
+
+import math
+from collections.abc import Sequence
+
+MISSING = "–"
+
+
+def percent(share: float | None, digits: int = 0) -> str:
+    """
+    >>> percent(0.2349), percent(0.2349, 1), percent(None)
+    ('23%', '23.5%', '–')
+    """
+    return MISSING if share is None or math.isnan(share) else f"{share:.{digits}%}"
+
+
+def points(gap: float, digits: int = 0) -> str:
+    """
+    >>> points(0.124), points(-0.01), points(0.124, 1)
+    ('12 points', '1 point', '12.4 points')
+    """
+    size = f"{abs(gap) * 100:.{digits}f}"
+    return f"{size} point{'' if size == '1' else 's'}"
+
+
+def times(ratio: float | None) -> str:
+    return MISSING if ratio is None or not math.isfinite(ratio) else f"{ratio:.1f}×"
+
+
+def roughly(count: float) -> str:
+    """A count to two significant figures.
+
+    >>> roughly(7.4), roughly(123), roughly(-12_345)
+    ('7', '120', '12,000')
+    """
+    return f"{round(float(f'{abs(count):.2g}')):,}"
+
+
+def counted(count: float, noun: str = "student") -> str:
+    """
+    >>> counted(1), counted(1200, "place")
+    ('1 student', '1,200 places')
+    """
+    return f"{round(count):,} {noun}{'' if round(count) == 1 else 's'}"
+
+
+def listed(items: Sequence[str], most: int = 6) -> str:
+    """
+    >>> listed(["a", "b", "c"]), listed(["a", "b", "c", "d"], most=2)
+    ('a, b and c', 'a, b and 2 more')
+    """
+    shown = [*items[:most], f"{len(items) - most} more"] if len(items) > most else list(items)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

@@ -1,0 +1,175 @@
+"""How does each group, pair and intersection fare, cohort by cohort?"""
+
+from itertools import groupby
+
+import streamlit as st
+
+from ews_core.auditing import Audit, tables
+from ews_core.auditing.cohorts import MEASURES
+from ews_core.auditing.findings import spread_sentence
+from ews_core.auditing.metrics import RATES
+from ews_core.auditing.subgroups import INTERSECTION_RATES, intersection_rows
+from ews_core.report import group_charts
+from ews_core.report.columns import COLUMNS
+from ews_core.wording import counted, points
+from pages.parts import choices, workspace
+from pages.parts.charts import draw, table
+from pages.parts.navigation import needs
+from pages.parts.text import answer, note, say
+from pages.parts.workspace import Workspace
+
+RATE_COLUMNS = [
+    "reached",
+    "flagged",
+    *(name for name in RATES if name not in ("reached", "flagged")),
+]
+SCORE_COLUMNS = ["f1_at_risk", "f1_completed", "auc", "calibration_error", "brier"]
+MOST_DOTS = 40
+
+
+def show() -> None:
+    work = workspace.current()
+    opening = st.container()
+    sections = {
+        "Each group": _each_group,
+        "Curves": _curves,
+        "Pairs": _pairs,
+        "Intersections": _intersections,
+        "Cohorts": _cohorts,
+    }
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        attribute = choices.attribute(work)
+        if attribute is None:
+            return
+        audit = choices.population(work.audit)
+        section = choices.section(work, "groups", list(sections))
+    with opening:
+        answer(spread_sentence(audit, attribute))
+    if not audit.metrics:
+        needs("Name an outcome, a score or a tier column to compare groups.", "data")
+        return
+    sections[section](work, audit, attribute)
+
+
+def _pick(label: str, names: list[str], wanted: str | None = None) -> str:
+    return st.selectbox(
+        label,
+        names,
+        index=names.index(wanted) if wanted in names else 0,
+        format_func=lambda name: COLUMNS[name][0],
+        width=320,
+    )
+
+
+def _each_group(work: Workspace, audit: Audit, attribute: str) -> None:
+    rows = tables.group_rows(audit, attribute)
+    known = [c for c in RATE_COLUMNS + SCORE_COLUMNS if any(r.get(f"{c}_interval") for r in rows)]
+    measure = _pick("Figure", known, work.scratch.get("measure"))
+    chart = group_charts.measure_chart(rows, audit.attribute(attribute), measure)
+    draw(chart, f"{COLUMNS[measure][0]} by group, with 95% intervals")
+    columns = ["metric", "value", "ratio", "chance", "verdict", "between", "left_out"]
+    table(tables.gap_rows(audit, attribute), columns, "Headline gaps")
+    note(
+        "The chance level is the gap that groups of these sizes stay under 95% of the time by luck."
+    )
+    with st.expander("Every figure, with its interval"):
+        table(rows, ["group", "n", *known], "Figures by group")
+    if audit.has_tiers and audit.has_outcomes:
+        with st.expander("Confusion matrix"):
+            table(rows, ["group", "tp", "fp", "fn", "tn"], "Confusion matrix by group")
+
+
+def _curves(work: Workspace, audit: Audit, attribute: str) -> None:
+    if not (audit.students.scores and audit.has_outcomes):
+        return needs("Curves need both scores and outcomes.", "data")
+    notes: dict[group_charts.Curve, str] = {
+        "ROC": "The nearer a curve runs to the top left, the better the score ranks that group.",
+        "Precision–recall": "How many of those flagged did not complete, as more are reached.",
+    }
+    if audit.probability is not None:
+        notes["Reliability"] = "Above the diagonal, the score understates that group's risk."
+    kind = st.radio("Curve", list(notes), horizontal=True, label_visibility="collapsed")
+    draw(group_charts.curve_chart(audit, attribute, kind), f"{kind} curve of each group")
+    return note(notes[kind])
+
+
+def _pairs(work: Workspace, audit: Audit, attribute: str) -> None:
+    measures = list(tables.pair_matrices(audit, attribute)) if audit.has_outcomes else ["spd"]
+    if not audit.has_tiers:
+        return needs("Pairs are compared on their tiers.", "data", "model")
+    measure = _pick("Gap", measures if audit.has_outcomes else [*measures, "disparate_impact"])
+    draw(group_charts.pair_chart(audit, attribute, measure), "The gap between each pair of groups")
+    note("Each cell is the row's group less the column's, or over it for disparate impact.")
+    groups = audit.attribute(attribute)
+    with st.expander("Every pair with its intervals, or each group against a reference"):
+        at = groups.labels.index(groups.reference) if groups.reference in groups.labels else None
+        reference = st.selectbox(
+            "Reference group", groups.labels, at, placeholder="None", width=320
+        )
+        table(tables.pair_rows(audit, attribute, reference), ["group", "other", *measures], "Pairs")
+    gap = audit.all_gaps(attribute)["abroca"]
+    if gap.between and gap.value is not None and gap.chance is not None:
+        say(
+            f"The score ranks “{gap.between[0]}” and “{gap.between[1]}” least alike: "
+            f"{points(gap.value, 1)} of area lie between their curves (ABROCA), where chance "
+            f"alone gives up to {points(gap.chance, 1)}."
+        )
+        draw(group_charts.slice_chart(audit, attribute, gap.between), "Area between two ROC curves")
+    return None
+
+
+def _intersections(work: Workspace, audit: Audit, attribute: str) -> None:
+    names = list(audit.students.attributes)
+    if len(names) < 2:
+        return needs("Intersections need at least two attributes.", "data")
+    linked = [name for name in work.scratch.get("intersection") or [] if name in names]
+    usual = linked or [attribute, next(name for name in names if name != attribute)]
+    with st.container(horizontal=True):
+        chosen = st.multiselect("Two or three attributes", names, usual, max_selections=3)
+        rates = INTERSECTION_RATES if audit.has_outcomes else ("flagged",)
+        measure = _pick("Figure", list(rates) if audit.has_tiers else ["non_completion"])
+    if len(chosen) > 1:
+        rows = intersection_rows(audit, chosen)
+        draw(group_charts.intersection_chart(audit, chosen, rows, measure), "Rates by intersection")
+        note(
+            f"Orange is above everyone's rate. Blank: under {audit.tolerances.min_group} students."
+        )
+    if not (audit.has_tiers and audit.has_outcomes):
+        return None
+    st.subheader("Worst-served subgroups", anchor=False)
+    found = [subgroup.as_row() for subgroup in audit.worst_served]
+    if found:
+        table(found, ["group", "n", "harm", "rate", "others", "extra_students"], "Subgroups")
+    note(
+        ("" if found else "None stands out from chance. ")
+        + "Every subgroup of up to three attributes is tested, with false discoveries held at 5%. "
+        f"One that another explains is left out. Extra students are {audit.period.phrase}."
+    )
+    if len(chosen) > 1:
+        with st.expander("Need against flags, for each intersection"):
+            judged = [r for r in rows if r["non_completion_among"] >= audit.tolerances.min_group]
+            largest = sorted(judged, key=lambda row: -row["n"])[:MOST_DOTS]
+            largest.sort(key=lambda row: -row["non_completion"])
+            draw(group_charts.need_chart(largest), "Non-completion beside share flagged")
+            table(rows, ["group", "n", *INTERSECTION_RATES, "disparity", "auc"], "Intersections")
+    return None
+
+
+def _cohorts(work: Workspace, audit: Audit, attribute: str) -> None:
+    readings = [r for r in audit.cohort_readings if r.attribute in (None, attribute)]
+    if len({reading.cohort for reading in readings}) < 2:
+        return needs("Name a cohort column, with two cohorts or more, to follow them.", "data")
+    changes = sum(reading.changed for reading in readings)
+    say(
+        f"Diamonds mark {counted(changes, 'change')} from one cohort to the next larger than chance."
+        if changes
+        else "Nothing changed from one cohort to the next by more than chance."
+    )
+    readings.sort(key=lambda reading: list(MEASURES).index(reading.measure))
+    columns = st.columns(2)
+    for at, (measure, series) in enumerate(groupby(readings, lambda reading: reading.measure)):
+        first, *rest = series
+        title = MEASURES[measure] + (f": {' less '.join(first.between)}" if first.between else "")
+        with columns[at % 2]:
+            draw(group_charts.cohort_chart([first, *rest], title), f"{MEASURES[measure]} by cohort")
+    return None

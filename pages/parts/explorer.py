@@ -1,0 +1,67 @@
+"""The Tiers screen: mounts the browser's side and carries out what it asks for."""
+
+from typing import Any
+
+import streamlit as st
+from msgspec.structs import replace
+
+from ews_core.auditing import handles
+from ews_core.errors import InputError
+from ews_core.report.explorer import explorer_table
+from pages.parts.navigation import ASSETS
+from pages.parts.workspace import Workspace
+
+_FOLDER = ASSETS / "explorer"
+_component = st.components.v2.component(
+    "explorer",
+    html=(_FOLDER / "explorer.html").read_text("utf-8"),
+    css=(_FOLDER / "explorer.css").read_text("utf-8"),
+    js="\n".join((_FOLDER / name).read_text("utf-8") for name in ("draw.js", "explorer.js")),
+)
+
+
+def show(work: Workspace) -> None:
+    acknowledged, problem = _carry_out(work)
+    baseline = work.scenarios[work.baseline]
+    table = explorer_table(
+        work.audit_of(work.scenario, beside=baseline),
+        work.audit_of(baseline, beside=work.scenario),
+        _unit(work),
+        work.attribute,
+    )
+    data = table | {"baseline": work.baseline, "acknowledged": acknowledged, "problem": problem}
+    _component(key="explorer", data=data, on_requests_change=lambda: None)
+
+
+def _unit(work: Workspace) -> handles.Unit:
+    unit = work.scratch.get("unit") or handles.unit_of(work.settings.tiers)
+    return unit if unit in handles.units(work.audit) else "share"
+
+
+def _carry_out(work: Workspace) -> tuple[int, str | None]:
+    """Requests come as a numbered list, so none is lost when several meet in one rerun."""
+    done, problem = st.session_state.get("explorer_done", 0), None
+    for request in st.session_state.get("explorer", {}).get("requests") or []:
+        if request["serial"] > done:
+            done, problem = request["serial"], None
+            try:
+                _apply(work, request)
+            except InputError as error:
+                problem = str(error)
+            st.session_state["explorer_done"] = done
+    return done, problem
+
+
+def _apply(work: Workspace, request: dict[str, Any]) -> None:
+    match request:
+        case {"action": "move", "unit": unit, "high": high, "medium": medium}:
+            work.set_tiers(handles.tiers_at(work.audit, unit, high, medium))
+            work.scratch["unit"] = unit
+        case {"action": "type", "tier": tier, "text": text}:
+            work.set_tiers(handles.typed(work.audit, _unit(work), tier, text))
+        case {"action": "flag", "flagged": flagged}:
+            work.set_tiers(replace(work.settings.tiers, flagged=flagged))
+        case {"action": "unit", "unit": unit}:
+            work.scratch["unit"] = unit
+        case {"action": "focus", "attribute": attribute}:
+            work.focus = attribute

@@ -1,0 +1,133 @@
+"""Where does a gap enter, and where does it grow?"""
+
+import streamlit as st
+
+from ews_core.auditing import Audit, meaning, tables
+from ews_core.report.group_charts import measure_chart
+from ews_core.report.stage_charts import outcome_chart, trace_chart
+from ews_core.wording import counted, percent
+from pages.parts import choices, workspace
+from pages.parts.charts import draw, table
+from pages.parts.navigation import needs
+from pages.parts.text import answer, note, plain, say
+from pages.parts.workspace import Workspace
+
+
+def show() -> None:
+    work = workspace.current()
+    opening = st.container()
+    with st.container(horizontal=True):
+        attribute = choices.attribute(work)
+        if attribute is None:
+            return
+        audit = choices.population(work.audit)
+        labels = [row["group"] for row in tables.group_rows(audit, attribute)]
+        pair = st.multiselect(
+            "Two groups", labels, max_selections=2, placeholder="The headline pair", width=400
+        )
+    followed = audit.trace(attribute, between=(pair[0], pair[1]) if len(pair) == 2 else None)
+    with opening:
+        answer(followed.sentence if followed else "Too few students to follow a gap here.")
+    if followed:
+        left, right = st.columns(2)
+        with left:
+            draw(trace_chart(followed, "difference"), "The gap at each stage, in points")
+        with right:
+            draw(trace_chart(followed, "ratio"), "The gap at each stage, as a ratio")
+        note(
+            "Whiskers are 95% intervals, and a diamond marks the stage that adds most. A quota "
+            "multiplies a ratio even when the model is right, so growth alone is no fault of it."
+        )
+    if not audit.has_outcomes:
+        needs("With outcomes, this page can tell what the model and the tiers add to them.", "data")
+        return
+    sections = {
+        "Figures": lambda: table(
+            followed.rows() if followed else [],
+            ["stage", "difference", "added", "ratio", "multiplied"],
+            "The gap at each stage",
+        ),
+        "Records": lambda: _records(audit, attribute),
+        "Tiers": lambda: _tiers(audit, attribute),
+        "What the outcome means": lambda: _outcome(audit, attribute),
+        "What Medium means": lambda: _medium(audit),
+        "Student or programme": lambda: _programme(audit, attribute),
+        "For the committee": lambda: _checklist(work),
+    }
+    sections[choices.section(work, "stages", list(sections))]()
+
+
+def _records(audit: Audit, attribute: str) -> None:
+    say(tables.association_sentence(audit, attribute))
+    rows = tables.group_rows(audit, attribute)
+    draw(
+        measure_chart(rows, audit.attribute(attribute), "non_completion"), "Non-completion by group"
+    )
+    columns = ["group", "n", "share_of_students", "with_outcome", "non_completion"]
+    table(rows, [*columns, "share_of_non_completers", "share_of_high"], "The records by group")
+
+
+def _tiers(audit: Audit, attribute: str) -> None:
+    if not audit.has_tiers:
+        return needs("Tiers need a score or a tier column.", "data", "model")
+    high = audit.counts().above(audit.high_places).pooled()
+    if known := int(high.tp + high.fp):
+        say(
+            f"Of {counted(known)} in High Risk whose outcome is known, {int(high.fp):,} "
+            f"({percent(int(high.fp) / known)}) went on to complete."
+        )
+    st.markdown(
+        f"**Non-completers' chance of being High Risk** (students {plain(audit.period.phrase)})"
+    )
+    chances = tables.high_risk_chance_rows(audit, attribute)
+    table(chances, ["group", "in_high", "extra_students"], "Chance of High Risk by group")
+    columns = ["tier", "group", "n", "share_of_group", "non_completion", "predicted", "accuracy"]
+    columns += ["brier", "lowest_score", "highest_score"]
+    table(tables.tier_rows(audit, attribute), columns, "Each tier of each group")
+    return note(
+        "Judge a tier by predicted risk against non-completion: a Brier score is highest near 0.5 "
+        "even for a perfect model. Accuracy is taken at 0.5."
+    )
+
+
+def _outcome(audit: Audit, attribute: str) -> None:
+    say(meaning.outcome_sentence(audit))
+    rows = meaning.outcome_rows(audit, attribute)
+    kinds = list(dict.fromkeys(row["outcome"] for row in rows))
+    if len(kinds) < 2:
+        return
+    draw(outcome_chart(rows), "Kinds of non-completion by group")
+    usual = [kind for kind in meaning.moved_on(audit) if kind in kinds]
+    if dropped := st.multiselect("Audit again, not counting these as failure", kinds, usual):
+        audits = {"As recorded": audit, "Without them": audit.without_outcomes(tuple(dropped))}
+        gaps = [
+            {"Audit": name, **row}
+            for name, version in audits.items()
+            for row in tables.gap_rows(version, attribute)
+        ]
+        gaps.sort(key=lambda row: audit.metrics.index(row["metric"]))
+        table(gaps, ["metric", "Audit", "value", "ratio", "verdict", "between"], "Both audits")
+        note("Those students then count as having no outcome. Nobody's tier changes.")
+
+
+def _medium(audit: Audit) -> None:
+    evidence = audit.medium_evidence()
+    say(evidence["sentence"] if evidence else "Too few students are Medium Risk to tell.")
+    columns = ["tier", "n", "non_completion", "predicted", "accuracy", "brier", "lowest_score"]
+    table(tables.tier_rows(audit, None), [*columns, "highest_score"], "The three tiers")
+
+
+def _programme(audit: Audit, attribute: str) -> None:
+    evidence = audit.programme_evidence()
+    if evidence is None:
+        return needs("Name a programme column to compare students of the same programme.", "data")
+    say(evidence["sentence"])
+    rows = meaning.within_programme_rows(audit, attribute)
+    table(rows, ["metric", "between", "overall", "within", "remains"], "Gaps within programmes")
+    return note("What does not remain comes from the groups taking different programmes.")
+
+
+def _checklist(work: Workspace) -> None:
+    say("No data can answer these. The committee's answers go into the report.")
+    for name, question in meaning.CHECKLIST.items():
+        work.notes[name] = st.text_area(question, work.notes.get(name, ""), height=68, key=name)

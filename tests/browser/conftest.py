@@ -1,0 +1,121 @@
+"""A real dashboard on loopback, and real Chromium to use it."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+ROOT = Path(__file__).parents[2]
+PATIENCE_MS = 60_000
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@dataclass
+class Server:
+    url: str
+    process: subprocess.Popen
+    log: Path
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@pytest.fixture(scope="session")
+def serve(tmp_path_factory):
+    """`with serve(NAME="value") as server:` runs a dashboard with those environment variables."""
+
+    @contextmanager
+    def running(port=None, **environment):
+        port = port or free_port()
+        log = tmp_path_factory.mktemp("server") / "log.txt"
+        command = [sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py")]
+        command += [f"--server.port={port}", "--server.headless=true"]
+        with log.open("w", encoding="utf-8") as output:
+            process = subprocess.Popen(
+                command, cwd=log.parent, stdout=output, stderr=output, env=os.environ | environment
+            )
+        try:
+            url, deadline = f"http://127.0.0.1:{port}", time.monotonic() + 90
+            while not _answers(url):
+                assert process.poll() is None, log.read_text("utf-8")
+                assert time.monotonic() < deadline, "The dashboard did not start."
+                time.sleep(0.1)
+            yield Server(url, process, log)
+        finally:
+            process.kill()
+            process.wait()
+
+    return running
+
+
+def _answers(url):
+    try:
+        with urllib.request.urlopen(f"{url}/_stcore/health", timeout=2):
+            return True
+    except OSError:
+        return False
+
+
+@pytest.fixture(scope="session")
+def server(serve):
+    with serve() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = os.environ.get("EWS_CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
+    if not path:
+        reason = "Put Chromium on PATH, or name a Chrome or Edge program in EWS_CHROMIUM."
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def visit(browser):
+    """`visit(server)` is a new visitor's page. Asking any other host for anything fails the test."""
+    contexts, strays = [], []
+
+    def note_stray(request):
+        address = urlsplit(request.url)
+        if address.scheme in ("http", "https") and address.hostname not in (
+            "127.0.0.1",
+            "localhost",
+        ):
+            strays.append(request.url)
+
+    def new_page(server, **options):
+        context = browser.new_context(
+            base_url=server.url, **{"viewport": {"width": 1280, "height": 720}, **options}
+        )
+        context.set_default_timeout(PATIENCE_MS)
+        context.on("request", note_stray)
+        contexts.append(context)
+        return context.new_page()
+
+    yield new_page
+    for context in contexts:
+        context.close()
+    assert not strays
+
+
+@pytest.fixture
+def page(visit, server):
+    return visit(server)
