@@ -70,7 +70,7 @@ class Roles(Section, frozen=True, kw_only=True):
     high_tier: tuple[str, ...] = ()
     medium_tier: tuple[str, ...] = ()
     low_tier: tuple[str, ...] = ()
-    # Which rows count when an id repeats within a cohort. Unless said, the audit stops to ask.
+    # Which rows count when an id repeats in one cohort and programme. Unless said, it is asked.
     repeats: Literal["first", "last", "all"] | None = None
 
     @property

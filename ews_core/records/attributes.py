@@ -23,8 +23,9 @@ from ews_core.records.groups import (
 from ews_core.records.order import cohort_starts
 from ews_core.records.students import NOT_RECORDED, Attribute
 from ews_core.records.table import Records
-from ews_core.records.wording import counted, key, quoted, words
+from ews_core.records.wording import key, quoted, words
 from ews_core.settings import Grouping, Settings
+from ews_core.wording import counted
 
 _EXCEL_DAY_ZERO = date(1899, 12, 30)
 
@@ -81,7 +82,7 @@ def attribute_of(
             numbers = records.numbers(name, decimal=decimal).alias(name)
             if is_age(name):
                 numbers = numbers.floor() if all(b == int(b) for b in bands) else numbers
-            elif not bands and (numbers == numbers.floor()).all() and _nearly_unique(numbers):
+            elif not bands and _are_student_numbers(numbers):
                 raise _identifies(name)
             bands = bands or suggest_bands(numbers)
     elif holds_dates(column):
@@ -93,6 +94,14 @@ def attribute_of(
         return regroup(as_bands(numbers, bands), grouping), bands
     most = limits.LISTED_GROUPS if listed_role or grouping.rename else limits.GROUPS
     return replace(as_attribute(column, grouping, most=most), name=name), ()
+
+
+def _are_student_numbers(numbers: pl.Series) -> bool:
+    """Whole, nearly all different, and named as ids or all of one length, as incomes are not."""
+    lengths = numbers.head(20_000).drop_nulls().abs().log10().floor().n_unique()
+    named = re.search(r"\b(id|number|no|num|key|ref|phone)\b", words(numbers.name))
+    whole = (numbers == numbers.floor()).all()
+    return whole and bool(named or lengths == 1) and _nearly_unique(numbers)
 
 
 def _nearly_unique(column: pl.Series) -> bool:

@@ -10,7 +10,7 @@ from ews_core.errors import InputError
 from ews_core.records.wording import quoted
 
 # What programs write for a missing number, date or outcome. Among groups, these are real values.
-MISSING = ("", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "<na>", "\\n", "nat")
+MISSING = ("", "na", "n/a", "n.a.", "#n/a", "#null!", "nan", "null", "none", "<na>", "\\n", "nat")
 MISSING += ("-", "--", "–", "—", ".", "?")
 
 _SPACES = " \t\r\n\u00a0\u202f\u200b\ufeff"
@@ -90,7 +90,7 @@ def as_numbers(column: pl.Series, *, decimal: str | None = None) -> pl.Series:
             _ask_decimal(column, column.filter(column.str.contains(".", literal=True))[0])
         return plain.fill_nan(None)
 
-    text = as_text(column).str.replace("−", "-").str.strip_prefix("'")
+    text = as_text(column).str.normalize("NFKC").str.replace("−", "-").str.strip_prefix("'")
     text = text.str.replace(r'^="(.*)"$', "$1").str.replace(r"^[$€£]\s?|\s?[$€£]$", "")
     text = text.str.replace(r"^\(([\d.,]+)\)$", "-$1").str.replace(r"^([\d.,]+)-$", "-$1")
     text = text.str.replace_all(r"(\d)[\s'’](\d{3})", "$1$2").str.replace_all(r"\s(\d{3})", "$1")

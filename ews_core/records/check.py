@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ews_core.records.cells import as_text
 from ews_core.records.students import Attribute
 from ews_core.records.table import Records
-from ews_core.records.wording import counted
+from ews_core.wording import counted
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,8 +20,9 @@ from ews_core.records.meanings import (
 from ews_core.records.repeats import repeated_rows
 from ews_core.records.students import UNKNOWN, Attribute, Students
 from ews_core.records.table import Records
-from ews_core.records.wording import counted, key, listed, quoted
+from ews_core.records.wording import key, listed, quoted
 from ews_core.settings import Roles, Settings
+from ews_core.wording import counted
 
 
 def prepare(records: Records, settings: Settings) -> Students:
@@ -33,7 +34,7 @@ def prepare(records: Records, settings: Settings) -> Students:
     - Every outcome value has a meaning that the user gave. A blank outcome is unknown.
     - Scores are finite. Neither they nor the tiers run backwards, unless the user allows it.
     - Students who lack the score or the tier are left out. With neither role, all are kept.
-    - No id is counted twice in a cohort, unless the user allows it.
+    - No id is counted twice in one cohort and programme, unless the user allows it.
     - Every student is in one group of each attribute, "Not recorded" if need be. Every group has
       a student in it. Cohorts are in order of time.
     - `selected` is None unless `settings.only` narrows the audit, and never selects nobody.
@@ -43,7 +44,13 @@ def prepare(records: Records, settings: Settings) -> Students:
     _check_roles(records, roles)
     everyone = len(records)
     cohorts = cohorts_of(records, settings)
-    repeated, remarks = repeated_rows(records, roles, cohorts)
+    population, programme = (
+        None
+        if name is None
+        else as_attribute(records.column(name).alias(name), grouping_of(settings, name))
+        for name in (roles.population, roles.programme)
+    )
+    repeated, remarks = repeated_rows(records, roles, (cohorts, programme))
     unwanted = {} if repeated is None else {"repeated id": repeated}
     missing = {}
 
@@ -76,11 +83,6 @@ def prepare(records: Records, settings: Settings) -> Students:
     def of_used(attribute: Attribute | None) -> Attribute | None:
         return attribute if attribute is None or used is not rows else occurring(attribute, rows)
 
-    def listed_role(name: str | None) -> Attribute | None:
-        if name is None or name in attributes:
-            return attributes.get(name or "")
-        return as_attribute(records.column(name).alias(name), grouping_of(settings, name))
-
     attributes, bands = {}, {}
     for name in {key(name): name for name in roles.groups}.values():
         attributes[name], starts = attribute_of(records, settings, name)
@@ -106,8 +108,8 @@ def prepare(records: Records, settings: Settings) -> Students:
         tier=tier,
         outcome_values=of_used(outcome_values),
         cohort=cohorts,
-        population=of_used(listed_role(roles.population)),
-        programme=of_used(listed_role(roles.programme)),
+        population=of_used(population),
+        programme=of_used(programme),
         years=years_of_intake(cohorts) if cohorts else None,
         selected=selected,
         rows=rows,

@@ -8,8 +8,9 @@ from ews_core.errors import InputError
 from ews_core.records import limits
 from ews_core.records.cells import as_text
 from ews_core.records.table import Records, find_column
-from ews_core.records.wording import counted, key, listed, quoted
+from ews_core.records.wording import key, listed, quoted
 from ews_core.settings import Join
+from ews_core.wording import counted
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,7 @@ def tier_codes(values: Attribute, roles: Roles) -> NDArray[np.int8]:
 
 
 def as_scores(values: NDArray[np.float64], roles: Roles) -> Scores:
-    """Scores with their scale. Numbers from 0 to 100 may be ranks, so they are points unless said."""
+    """Scores with their scale. From 0 to 100 they may be ranks, so are points unless said."""
     low, high = values.min(), values.max()
     if roles.score_scale is None:
         chances = low >= 0 and high <= 1 and bool(((values > 0) & (values < 1)).any())

@@ -1,5 +1,7 @@
 """Students who appear more than once."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -8,14 +10,18 @@ from ews_core.errors import InputError
 from ews_core.records.cells import as_text
 from ews_core.records.students import Attribute
 from ews_core.records.table import Records
-from ews_core.records.wording import counted, quoted
+from ews_core.records.wording import quoted
 from ews_core.settings import Roles
+from ews_core.wording import counted
 
 
 def repeated_rows(
-    records: Records, roles: Roles, cohorts: Attribute | None
+    records: Records, roles: Roles, within: Sequence[Attribute | None]
 ) -> tuple[NDArray[np.bool_] | None, list[str]]:
-    """The rows to leave out as repeats of an id within a cohort, and what to say about the ids."""
+    """The rows to leave out as repeats of an id, and what to say about the ids.
+
+    An id in another cohort or programme (the attributes `within`) is another enrolment.
+    """
     if roles.id is None:
         return None, []
     ids = as_text(records.column(roles.id))
@@ -27,8 +33,11 @@ def repeated_rows(
     if not (hashes[1:] == hashes[:-1]).any():
         return None, remarks
 
-    keys = pl.DataFrame({"id": ids, "cohort": cohorts.codes if cohorts else 0})
-    student, named = pl.struct("id", "cohort"), pl.col("id").is_not_null()
+    enrolment = np.zeros(len(ids), np.int64)
+    for groups in filter(None, within):
+        enrolment = enrolment * len(groups.labels) + groups.codes
+    keys = pl.DataFrame({"id": ids, "enrolment": enrolment})
+    student, named = pl.struct("id", "enrolment"), pl.col("id").is_not_null()
     first = student.is_last_distinct() if roles.repeats == "last" else student.is_first_distinct()
     extra = keys.select(~first & named).to_series()
     if (
@@ -37,12 +46,14 @@ def repeated_rows(
         .filter(pl.col("id").is_duplicated())["id"]
         .n_unique()
     ):
-        remarks.append(f"{counted(returning, 'id')} in several cohorts: counted once in each.")
+        remarks.append(
+            f"{counted(returning, 'id')} in several cohorts or programmes count in each."
+        )
     if not extra.any():
         return None, remarks
 
     one = keys.filter(extra).row(0, named=True)
-    rows = ((keys["id"] == one["id"]) & (keys["cohort"] == one["cohort"])).arg_true()
+    rows = ((keys["id"] == one["id"]) & (keys["enrolment"] == one["enrolment"])).arg_true()
     found = (
         f"Column {quoted(roles.id)} repeats {counted(keys.filter(extra)['id'].n_unique(), 'id')}, "
         f"in {counted(int(extra.sum()), 'extra row')}: {quoted(one['id'])} is in rows "

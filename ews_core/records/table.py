@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from ews_core.errors import InputError
 from ews_core.records import limits
 from ews_core.records.cells import as_dates, as_numbers, as_text, is_missing
-from ews_core.records.wording import counted, key, listed, quoted, tidy
+from ews_core.records.wording import key, listed, quoted, tidy
+from ews_core.wording import counted
 
 
 @dataclass(frozen=True, eq=False)

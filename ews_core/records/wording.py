@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}|(-?\d+)\.0+")
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff"))
 _TYPED = str.maketrans("–—‑‘’“”", "---''\"\"")  # noqa: RUF001
 
 
@@ -22,7 +22,7 @@ def tidy(text: str) -> str:
 
 def key(value: object) -> str:
     """What two spellings of one value or one column name have in common."""
-    return tidy(str(value)).casefold().translate(_TYPED)
+    return unicodedata.normalize("NFKC", tidy(str(value))).casefold().translate(_TYPED)
 
 
 def words(name: str) -> str:
@@ -50,7 +50,3 @@ def listed(values: Iterable[object], *, most: int = 8) -> str:
     if len(values) > most:
         parts.append(f"{len(values) - most:,} more")
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

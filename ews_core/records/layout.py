@@ -1,0 +1,128 @@
+"""Where the table lies in a sheet or a text file: its header, and the rows that are no student."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import polars as pl
+
+from ews_core.errors import InputError
+from ews_core.records.cells import as_text
+from ews_core.records.table import Records, find_column
+from ews_core.records.wording import key, quoted
+
+# How many rows are looked at to find the header.
+HEAD_ROWS = 200
+
+_DIGITS = re.compile(r"[-+]?[\d.,/:%\s-]*\d[\d.,/:%\s-]*")
+_TOTAL = (
+    r"(?i)^((grand|sub|overall)[ -]?)?(totals?|totale|totaal|gesamt|total général)"
+    r"( (of |all )?(students|records|rows|count))?[\s:=(n\d,.)]*$|\stotal:?$"
+)
+_SUMMARY = re.compile(r"(sum|summe|average|mean|count|all|all students):?")
+
+
+def find_header(rows: Sequence[Sequence[str]], name: str) -> int:
+    """The position of the column names: the first row of words about as wide as the table."""
+    filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
+    used = [position for position, cells in enumerate(filled) if cells]
+    if not used:
+        raise InputError(f"{quoted(name)} is empty. Export it again.")
+    lower_half = sorted(len(filled[position]) for position in used[len(used) // 2 :])
+    width = lower_half[len(lower_half) // 2]
+
+    def figures(position: int) -> int:
+        return sum(bool(_DIGITS.fullmatch(cell)) for cell in filled[position])
+
+    wide = [position for position in used if len(filled[position]) > width / 2]
+    header = wide[0]
+    # Export details or group names can be wide too. They give way to a fuller row of words, unless
+    # that is a student with nothing but words, as the rows after it would show.
+    for position, after in pairwise(wide[1:30]):
+        fuller = len(filled[position]) > len(filled[header])
+        repeats = set(filled[position]) & {c for cells in filled[after:] for c in cells}
+        if fuller and not figures(position) and not repeats:
+            header = position
+        elif len(filled[header]) >= width:
+            break
+    return header
+
+
+def wanted_columns(names: Sequence[str], columns: Sequence[str] | None) -> list[str]:
+    """The columns to read. If one is not there, all are read, so that the error can list them."""
+    found = [find_column(names, name) for name in columns or ()]
+    if not found or None in found:
+        return list(names)
+    # The first column is where a totals row says that it is one.
+    also = (names[0], find_column(names, "simulated"))
+    return [name for name in names if name in found or name in also]
+
+
+def tidied(records: Records) -> Records:
+    """Without empty rows, unnamed empty columns, totals, repeated headers and closing notes."""
+    table = records.table
+    table = table.drop(
+        column.name
+        for column in table.iter_columns()
+        if re.fullmatch(r"\(column \d+\)", column.name) and not as_text(column).count()
+    )
+    if table.is_empty():
+        return replace(records, table=table)
+
+    # Only the last rows, and rows with many blanks, can be other than students.
+    suspect = pl.int_range(pl.len()) >= pl.len().cast(pl.Int64) - 20
+    if gappy := [column.name for column in table.iter_columns() if column.has_nulls()]:
+        suspect |= pl.sum_horizontal(pl.col(gappy).is_null()) * 4 >= table.width
+    rows = table.select(suspect.arg_true()).to_series()
+    cells = pl.DataFrame([as_text(column.gather(rows)) for column in table.iter_columns()])
+    looks = cells.select(
+        filled=pl.sum_horizontal(pl.all().is_not_null()), first=pl.coalesce(pl.all())
+    )
+    empty = rows.filter(looks["filled"] == 0)
+    totals = rows.filter(looks["first"].str.contains(_TOTAL)).to_list()
+    notes, end = [], table.height
+    first_is_full = table.to_series().null_count() <= len(empty) + 1
+    for position in reversed(range(len(rows))):
+        row, (filled, first) = rows[position], looks.row(position)
+        if not filled:
+            end = row if row == end - 1 else end
+        elif row in totals:
+            continue
+        elif first.endswith(":") or (filled == 1 < table.width - 1 and re.search(r"[\s`]", first)):
+            notes.append(row)
+        elif filled < table.width and (
+            _SUMMARY.fullmatch(key(first)) or (first_is_full and _bare_sums(cells.row(position)))
+        ):
+            totals.append(row)
+        else:
+            break
+
+    records = replace(records, table=table.head(end))
+    unwanted = {
+        "empty row": empty.filter(empty < end).to_list(),
+        "totals row": totals,
+        "note below the table": notes,
+        "repeated header": _repeated_headers(records.table),
+    }
+    positions = pl.int_range(end, eager=True) if any(unwanted.values()) else None
+    for reason, found in unwanted.items():
+        if found and positions is not None:
+            mask = positions.is_in(found)
+            records, positions = records.without(mask, reason), positions.filter(~mask)
+    return records
+
+
+def _bare_sums(row: Sequence[str | None]) -> bool:
+    """A row with nothing in the first column and only figures in some others."""
+    cells = [cell for cell in row if cell]
+    return row[0] is None and len(cells) * 2 <= len(row) and all(map(_DIGITS.fullmatch, cells))
+
+
+def _repeated_headers(table: pl.DataFrame) -> list[int]:
+    """Rows that repeat the column names, as paged reports and pasted exports have."""
+    text = table.select(pl.selectors.string() | pl.selectors.categorical()).get_columns()
+    if len(text) < 2:
+        return []
+    rows = pl.select(pl.lit(text[0]).eq(text[0].name).arg_true()).to_series()
+    return rows.filter(as_text(text[1].gather(rows)) == text[1].name).to_list()
