@@ -33,8 +33,9 @@ class ActivityColumns(msgspec.Struct, frozen=True, kw_only=True):
     due: str | None = None
     mark: str | None = None
     weight: str | None = None
-    # In the records: the date on which the course began (or one date for all), and when they left.
+    # In the records. `start` may instead be one date for everyone.
     start: str | None = None
+    joined: str | None = None
     left: str | None = None
 
 
@@ -60,6 +61,7 @@ ASSESSMENT_ROLES = {
 }
 RECORD_ROLES = {
     "start": ("when the course began", r"^((course|term) )?start( date)?$"),
+    "joined": ("when the student registered", r"^(?=.*\b(date|day|on)\b).*\b(regist|enrol|joined)"),
     "left": (
         "when the student left",
         r"^(?=.*\b(date|day|on)\b).*(unregist|withdr[ae]w|leaving|\bleft\b|dropout)|^left$",

@@ -5,7 +5,8 @@ import msgspec
 from ews_core.models.recipe import Recipe
 from ews_core.models.splits import FOLDS, Method
 from ews_core.models.study import Design
-from ews_core.records.wording import counted
+from ews_core.records.wording import listed
+from ews_core.wording import counted
 
 
 class Performance(msgspec.Struct, frozen=True, kw_only=True):
@@ -73,6 +74,14 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
         return tuple(notes)
 
     @property
+    def left_out(self) -> list[str]:
+        """A sentence for each reason why columns were left out."""
+        columns: dict[str, list[str]] = {}
+        for each in self.design.left_out:
+            columns.setdefault(each.reason, []).append(each.column)
+        return [f"{listed(names, most=20)}: {reason}" for reason, names in columns.items()]
+
+    @property
     def split(self) -> str:
         """Who was learnt from and who is audited, in a sentence or two."""
         if self.method == "out_of_fold":
@@ -112,7 +121,7 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
             "Split": self.split,
             "Reads": ", ".join(dict.fromkeys(column.subject for column in columns)),
             "Sensitive attributes read": ", ".join(sensitive) or "None",
-            "Left out": " ".join(f"{each.column}: {each.reason}" for each in design.left_out),
+            "Left out": " ".join(self.left_out),
         }
         if design.had_left:
             facts["Already gone"] = (

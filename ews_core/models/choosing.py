@@ -63,7 +63,7 @@ def choose_columns(
 
     sensitive, wanted = named(*roles.groups), named(*recipe.include)
     never = reasons(
-        dict.fromkeys(recipe.exclude, "It was excluded by choice.")
+        dict.fromkeys(recipe.exclude, "Excluded by choice.")
         | {recipe.split_column: "It gives the split.", roles.outcome: "It is the outcome."}
         | dict(reserved)
     )

@@ -11,8 +11,9 @@ from ews_core.records import Attribute, Records, as_attribute, as_dates, as_numb
 from ews_core.records.attributes import attribute_of
 from ews_core.records.cells import is_missing
 from ews_core.records.students import NOT_RECORDED
-from ews_core.records.wording import counted, key, listed, quoted
+from ews_core.records.wording import key, listed, quoted
 from ews_core.settings import Settings
+from ews_core.wording import counted
 
 # Bands are a birth date's age bands. Activity is worked out from a log, not read from a cell.
 Kind = Literal["number", "category", "date", "bands", "activity"]

@@ -20,8 +20,9 @@ from ews_core.models.study import population_codes
 from ews_core.models.timeline import Timeline
 from ews_core.records import Records, as_attribute, as_text, prepare
 from ews_core.records.table import find_column
-from ews_core.records.wording import counted, listed, quoted
+from ews_core.records.wording import listed, quoted
 from ews_core.settings import Reading, Roles, Settings
+from ews_core.wording import counted
 
 # Standing within a class means little among fewer students than this.
 SMALLEST_CLASS = 20
@@ -29,7 +30,7 @@ SMALLEST_CLASS = 20
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """`table` has `id` and `score` for every row, with no score for those who had left."""
+    """`table` has `id` and `score` for every student but those who had already left."""
 
     table: pl.DataFrame
     notes: tuple[str, ...]
@@ -96,9 +97,7 @@ class Model:
         for member, who in members:
             total[who] += member.learner.margin(block(values, who, member.remit.columns))
             votes[who] += 1
-        scores = np.full(len(records), np.nan)
-        scores[rows] = as_chance(total / votes)
-        table = pl.DataFrame({"id": ids, "score": scores}, nan_to_null=True)
+        table = pl.DataFrame({"id": ids.gather(rows), "score": as_chance(total / votes)})
         return Scored(marked(table, records.simulated or self.card.simulated), tuple(notes))
 
     def _assigned(self, population: NDArray) -> list[tuple[Member, NDArray[np.bool_]]]:
@@ -145,7 +144,7 @@ class Model:
             for role, name in msgspec.structs.asdict(activity.columns).items()
             if name is not None
         }
-        for role in ("kind", "count", "marked", "due", "mark", "weight"):
+        for role in ("kind", "count", "marked", "due", "mark", "weight", "joined"):
             named[role] = named[role] or ""
         activity = Activity(activity.log, activity.assessments, ActivityColumns(**named))
         classes = Roles(
@@ -157,7 +156,7 @@ class Model:
         kept = timeline.enrolled(timeline.day) | recipe.keep_leavers
         notes += timeline.notes
         if gone := int((~kept).sum()):
-            notes.append(f"{counted(gone, 'student')} had already left, and have no score.")
+            notes.append(f"{counted(gone, 'student')} had already left, and are not scored.")
         if kept.sum() < SMALLEST_CLASS:
             notes.append("Students are compared with their class, so score whole classes at once.")
         features = timeline.features(timeline.day, kept, window.weeks, window.kinds)

@@ -31,6 +31,16 @@ from ews_core.records.wording import quoted
 from ews_core.settings import Settings, Tiers
 
 SCORE = "Replica score"
+_SCORE_ROLES: dict[str, Any] = {
+    "score": SCORE,
+    "score_means": "risk",
+    "score_scale": "probability",
+    "trust_direction": True,
+    "tier": None,
+    "high_tier": (),
+    "medium_tier": (),
+    "low_tier": (),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,17 +134,7 @@ class Replica:
         reason = "not held out from the replica" if part == "test" else f"not in the {part} part"
         records = records.without(records.table[name].is_null(), reason)
 
-        roles = replace(
-            settings.roles,
-            score=name,
-            score_means="risk",
-            score_scale="probability",
-            trust_direction=True,
-            tier=None,
-            high_tier=(),
-            medium_tier=(),
-            low_tier=(),
-        )
+        roles = replace(settings.roles, **_SCORE_ROLES | {"score": name})
         # Shares carry over. Places and cut-offs were set for other students and other scores.
         tiers = settings.tiers
         tiers = Tiers(
@@ -145,6 +145,13 @@ class Replica:
         )
         only = {column: kept for column, kept in settings.only.items() if column != roles.cohort}
         return records, replace(settings, roles=roles, tiers=tiers, only=only)
+
+    def as_deployed(self, settings: Settings) -> Settings:
+        """Settings for the held-out students, turned back to the deployed scores and tiers."""
+        deployed = {role: getattr(self.settings.roles, role) for role in _SCORE_ROLES}
+        return replace(
+            settings, roles=replace(settings.roles, **deployed), tiers=self.settings.tiers
+        )
 
     @cached_property
     def ids(self) -> pl.Series:

@@ -20,8 +20,8 @@ from ews_core.models.timeline import Timeline
 from ews_core.records import Records, Students, as_attribute, as_text, prepare
 from ews_core.records.groups import occurring
 from ews_core.records.students import AT_RISK, COMPLETED, UNKNOWN
-from ews_core.records.wording import counted
 from ews_core.settings import Settings
+from ews_core.wording import counted
 
 # The fewest students of each outcome to train on, and to tune on.
 FEWEST_TO_TRAIN, FEWEST_TO_TUNE = 10, 2
@@ -84,7 +84,8 @@ class Study:
         given = records.column(recipe.split_column).gather(rows) if recipe.split_column else None
         split = split_students(recipe, outcome, person, cohort, given)
         is_test = split.parts == TEST
-        learns = (outcome != UNKNOWN) & (~is_test | (split.method == "out_of_fold"))
+        may_learn = ~is_test | (split.method == "out_of_fold")
+        learns = may_learn & (outcome != UNKNOWN)
         for each in split.rounds():
             check_enough(outcome[each.train], FEWEST_TO_TRAIN, "the training part has")
             check_enough(outcome[each.validation], FEWEST_TO_TUNE, "the validation part has")
@@ -108,6 +109,7 @@ class Study:
 
         reserved: dict[str | None, str] = {}
         if timeline:
+            reserved[timeline.columns.joined] = "It is read as days registered before the start."
             reserved[timeline.columns.left] = "It says when a student left."
             if isinstance(recipe.day, str):
                 reserved[recipe.day] = "It gives the prediction day."
@@ -127,8 +129,8 @@ class Study:
                 continue
             column, cells = choice
             inputs.append((column, encoded(column, cells)[rows]))
-            # A rare value is news only if nobody learnt from has it.
-            new = rows if column.categories is None else rows[~learns & is_test]
+            # Rare categories are worth a note only where they may be new to the model.
+            new = rows if column.categories is None else rows[~may_learn]
             notes += oddities(records, column, cells, new)
 
         window = None

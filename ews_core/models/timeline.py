@@ -10,14 +10,16 @@ from numpy.typing import NDArray
 
 from ews_core.errors import InputError
 from ews_core.models.activity import Activity, ActivityColumns, unreadable_log
+from ews_core.models.columns import Column
 from ews_core.models.features import Events, Feature, assessment_features, log_features
 from ews_core.models.learner import Work
 from ews_core.models.recipe import LAST_DAY
 from ews_core.records import Records, Students, as_attribute, as_dates, as_numbers, as_text
 from ews_core.records.cells import distinct, holds_dates, is_missing
 from ews_core.records.table import find_column
-from ews_core.records.wording import counted, key, listed, quoted
+from ews_core.records.wording import key, listed, quoted
 from ews_core.settings import Reading, Settings
+from ews_core.wording import counted
 
 # Earlier events belong to some earlier course.
 FIRST_DAY = -60
@@ -33,6 +35,7 @@ class Timeline:
     day: NDArray[np.int64]
     events: Events
     work: pl.DataFrame | None
+    joined: NDArray[np.float64] | None
     left: NDArray[np.float64]
     students: Students
     notes: tuple[str, ...]
@@ -58,6 +61,9 @@ class Timeline:
             np.full(len(students), day) if isinstance(day, int) else _own_days(records, day, rows)
         )
         left, notes = np.full(len(students), np.nan), []
+        joined = None
+        if columns.joined:
+            joined = clock.days(records.column(columns.joined).gather(rows), everyone)
         if columns.left:
             left = clock.days(records.column(columns.left).gather(rows), everyone)
         else:
@@ -72,7 +78,7 @@ class Timeline:
         handed_in = None
         if activity.assessments is not None:
             handed_in = _read_work(activity.assessments, columns, clock, notes)
-        return cls(columns, days, events, handed_in, left, students, tuple(notes))
+        return cls(columns, days, events, handed_in, joined, left, students, tuple(notes))
 
     def enrolled(self, day: NDArray) -> NDArray[np.bool_]:
         return ~(self.left < day)
@@ -97,6 +103,9 @@ class Timeline:
                 classes = classes * len(grouping.labels) + grouping.codes
         peers = pl.Series(classes).set(pl.Series(~kept), None)
         found = list(log_features(self.events, day, weeks, peers, kinds))
+        if self.joined is not None:
+            before = np.where(self.joined < day, -self.joined, np.nan)
+            found.append((Column("Days registered before the start"), before))
         if self.work is not None:
             found += assessment_features(self.work, day, peers)
         return [(column, values[kept].astype(np.float32)) for column, values in found]

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ews_core import __version__
 from ews_core.errors import InputError
 from ews_core.models import judging
 from ews_core.models.activity import Activity
@@ -21,6 +20,7 @@ from ews_core.models.study import Study, students_to_learn_from
 from ews_core.models.timeline import Timeline
 from ews_core.records import Records
 from ews_core.settings import Settings
+from ews_core.version import __version__
 
 _DEFAULT = Recipe()
 # The prediction days that `compare_days` tries, beside the replica's own.

@@ -1,0 +1,204 @@
+"""`ews-audit train` and `ews-audit score`. The models load only when one of them is run."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import msgspec
+import typer
+
+from ews_core.cli.loading import load, tell
+from ews_core.cli.options import with_records
+from ews_core.errors import InputError
+from ews_core.records import Records
+from ews_core.records.wording import listed, quoted
+from ews_core.settings import Reading, Settings
+from ews_core.wording import counted
+
+if TYPE_CHECKING:
+    from ews_core.models import Activity, Replica
+
+
+def _option(flag: str, value: str | None, help: str) -> Any:
+    return typer.Option(flag, metavar=value, help=help, show_default=False)
+
+
+Log = Annotated[Path | None, _option("--activity", "FILE", "An activity log, of any size.")]
+Assessments = Annotated[Path | None, _option("--assessments", "FILE", "Work handed in.")]
+Columns = Annotated[
+    list[str] | None,
+    _option("--column", "ROLE=COL", "What a column means to the activity model. Repeatable."),
+]
+
+
+@with_records(all_columns=True)
+def train(
+    records: Records,
+    settings: Settings,
+    out: Annotated[Path, _option("--out", "DIR", "The folder for the model and its scores.")],
+    model: Annotated[
+        Literal["boosted", "lstm", "logistic"], _option("--model", None, "XGBoost unless said.")
+    ] = "boosted",
+    paper: Annotated[bool, _option("--paper", None, "SMOTE and grid search.")] = False,
+    sensitive: Annotated[
+        bool, _option("--sensitive/--no-sensitive", None, "Whether the model reads the groups.")
+    ] = True,
+    one_model: Annotated[bool, _option("--one-model", None, "Not one per population.")] = False,
+    exclude: Annotated[list[str] | None, _option("--exclude", "COL", "Leave out.")] = None,
+    include: Annotated[list[str] | None, _option("--include", "COL", "Put back.")] = None,
+    category: Annotated[
+        list[str] | None, _option("--category", "COL", "Numbers that are codes.")
+    ] = None,
+    split: Annotated[
+        Literal["auto", "chronological", "random", "out-of-fold"],
+        _option("--split", None, "How to hold students out."),
+    ] = "auto",
+    split_column: Annotated[
+        str | None, _option("--split-column", "COL", "Says train, validation or test.")
+    ] = None,
+    person: Annotated[
+        str | None, _option("--person", "COL", "The person, if one can have several ids.")
+    ] = None,
+    log: Log = None,
+    assessments: Assessments = None,
+    column: Columns = None,
+    day: Annotated[int | None, _option("--day", "N", "The prediction day (70).")] = None,
+    by_week: Annotated[bool, _option("--by-week", None, "Compare prediction weeks.")] = False,
+    seed: Annotated[int, _option("--seed", "N", "The same seed gives the same scores.")] = 0,
+    json: Annotated[bool, _option("--json", None, "The model card, as JSON.")] = False,
+) -> None:
+    """Train a replica, and write its scores for `audit DIR` and its model for `score DIR`."""
+    from ews_core import models
+    from ews_core.models import folder
+    from ews_core.samples.recipes import recipe_for
+
+    usual, activity = recipe_for(records), _activity(records, log, assessments, column)
+    if activity is None and (day is not None or by_week):
+        raise InputError("A prediction day needs an activity log. Name one (--activity FILE).")
+    put_back = [records.column(name).name for name in include or ()]
+    recipe = usual.but(
+        model=model,
+        smote=paper,
+        grid_search=paper,
+        sensitive=sensitive,
+        per_population=not one_model,
+        exclude=(*(name for name in usual.exclude if name not in put_back), *(exclude or ())),
+        include=tuple(put_back),
+        categories=tuple(category or ()),
+        split=split.replace("-", "_"),
+        split_column=split_column,
+        person=person or usual.person,
+        day=usual.day if day is None else day,
+        seed=seed,
+    )
+    folder.check_free(out)
+    with _progress() as progress:
+        replica = models.train(records, settings, recipe, activity=activity, progress=progress)
+        folder.save(replica, out)
+        if by_week and activity:
+            replica = models.compare_days(replica, activity, progress=progress)
+
+    design = replica.card.design
+    if design.window:
+        named = msgspec.structs.asdict(design.window.columns).items()
+        tell([f"Activity columns: {', '.join(f'{role}={name}' for role, name in named if name)}."])
+    tell(f"Left out {sentence}" for sentence in replica.card.left_out)
+    tell(replica.card.notes)
+    _print(replica, json=json)
+    tell([f"Wrote {out}. Audit its held-out students with: ews-audit audit {out}"])
+
+
+def score(
+    model: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that train wrote.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="The students to score.")],
+    out: Annotated[Path, _option("--out", "SCORES.csv", "Where to write id and score.")],
+    id: Annotated[str | None, _option("--id", "COL", "If not named as in training.")] = None,
+    log: Log = None,
+    assessments: Assessments = None,
+    column: Columns = None,
+    allow_missing: Annotated[
+        bool, _option("--allow-missing", None, "Count columns that FILE lacks as blank.")
+    ] = False,
+    settings: Annotated[
+        Path | None, _option("--settings", "FILE.toml", "Settings that say how to read FILE.")
+    ] = None,
+) -> None:
+    """Score a new cohort with a trained model."""
+    from ews_core.models import folder
+
+    if out.resolve() in [Path(given).resolve() for given in (file, log, assessments) if given]:
+        raise InputError(f"{quoted(out)} is one of the files to read. Give --out another name.")
+    trained = folder.load(model)
+    loaded = load(
+        file, {"settings": settings} if settings else {}, all_columns=True, prepared=False
+    )
+    records, reading = loaded["records"], loaded["settings"].reading
+    scored = trained.score(
+        records,
+        activity=_activity(records, log, assessments, column),
+        id=id,
+        reading=None if reading == Reading() else reading,
+        allow_missing=allow_missing,
+    )
+    folder.write(out, folder.as_csv(scored.table))
+    tell([*scored.notes, f"Wrote the scores of {counted(len(scored.table), 'student')} to {out}."])
+
+
+def _activity(
+    records: Records, log: Path | None, assessments: Path | None, columns: list[str] | None
+) -> "Activity | None":
+    from ews_core.models import Activity, ActivityColumns
+    from ews_core.samples.recipes import activity_for
+
+    if log is None:
+        if assessments or columns:
+            raise InputError("--assessments and --column go with a log. Name it (--activity FILE).")
+        return activity_for(records)
+    named, roles = {}, ActivityColumns.__struct_fields__
+    for pair in columns or ():
+        role, equals, named[role] = pair.partition("=")
+        if not equals or role not in roles:
+            raise InputError(
+                f"Give --column as ROLE=COL, with a role among {listed(roles, most=20)}."
+            )
+    return Activity.of(log, assessments, **named)
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[float, str], None]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    screen = Console(stderr=True)
+    with Progress(console=screen, transient=True, disable=not screen.is_terminal) as bar:
+        task = bar.add_task("Starting", total=1)
+        yield lambda share, step: bar.update(task, completed=share, description=step)
+
+
+def _print(replica: "Replica", *, json: bool) -> None:
+    from ews_core.cli.terminal import console, print_table
+    from ews_core.report import model_evidence as evidence
+
+    card, faithful, days = replica.card, evidence.faithfulness(replica), evidence.day_rows(replica)
+    if json:
+        figures = msgspec.to_builtins(card) | {
+            "rank_agreement": faithful and faithful.rank_agreement,
+            "tier_agreement": faithful and faithful.tier_agreement,
+            "by_day": days,
+        }
+        typer.echo(msgspec.json.format(msgspec.json.encode(figures)))
+        return
+    screen, facts = console(), card.facts()
+    screen.print(evidence.headline(card), style="bold")
+    for heading in ("Records", "Model", "When", "Split", "Already gone"):
+        if heading in facts:
+            screen.print(f"{heading}: {facts[heading]}")
+    print_table(screen, evidence.performance_rows(card), evidence.PERFORMANCE_COLUMNS)
+    smote = card.recipe.smote and evidence.smote_sentence(card, evidence.model_audits(replica))
+    sentences = (evidence.drivers_sentence(card), evidence.proxies_sentence(card), smote)
+    for sentence in filter(None, (*sentences, faithful and faithful.sentence)):
+        screen.print(sentence)
+    if days:
+        screen.print(evidence.waiting_sentence(days))
+        print_table(screen, *evidence.day_table(days))

@@ -1,0 +1,119 @@
+"""The folder that `train` writes and that `audit`, `remedies` and `score` read."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from ews_core.errors import InputError
+from ews_core.models.model import Model, marked
+from ews_core.models.replica import Replica
+from ews_core.models.splits import PARTS
+from ews_core.records import as_numbers, as_text, holds_numbers
+from ews_core.records.attributes import grouping_of
+from ews_core.records.wording import key, quoted
+from ews_core.settings import Reading, Settings
+
+MODEL, SCORES, SETTINGS = "model.zip", "scores.csv", "settings.toml"
+# Text that a spreadsheet would run. A signed number and a lone dash are not that.
+_FORMULA = r"^([=@]|[+-].*[^\d\s.,%eE+-])"
+
+
+def check_free(folder: Path) -> None:
+    """An earlier model may be replaced, but nobody's own scores.csv or settings.toml."""
+    taken = [path for path in (folder, folder / SCORES, folder / SETTINGS) if path.is_file()]
+    if taken and not (folder / MODEL).is_file():
+        raise InputError(
+            f"{quoted(taken[0])} already exists, and train did not write it. Name another folder."
+        )
+
+
+def save(replica: Replica, folder: Path | str) -> None:
+    """Writes the model, every kept student's score, and the settings that audit those scores."""
+    folder = Path(folder)
+    check_free(folder)
+    scores, settings = score_sheet(replica)
+    write(folder / MODEL, replica.model.to_bytes())
+    write(folder / SCORES, as_csv(scores))
+    write(folder / SETTINGS, settings.to_toml().encode())
+
+
+def load(path: Path | str) -> Model:
+    """The model in a folder that `save` wrote, or in a model file."""
+    file = Path(path) / MODEL if Path(path).is_dir() else Path(path)
+    if not file.is_file():
+        raise InputError(f"There is no model at {quoted(path)}. Name a folder that train wrote.")
+    return Model.from_bytes(file.read_bytes())
+
+
+def write(path: Path, content: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    except OSError as error:
+        raise InputError(
+            f"{quoted(path)} cannot be written: {error.strerror}. Close it if it is open, or name "
+            "another place."
+        ) from None
+
+
+def as_csv(table: pl.DataFrame) -> bytes:
+    defused = pl.DataFrame(_defused(column) for column in table.get_columns())
+    defused.columns = _defused(pl.Series(table.columns)).to_list()
+    return defused.write_csv().encode()
+
+
+def score_sheet(replica: Replica) -> tuple[pl.DataFrame, Settings]:
+    """`id`, `score`, `split` and the columns with a role, and the settings for its CSV file."""
+    records, settings = replica.students("all")
+    roles = replace(settings.roles, id=None, score=None)
+    table = pl.DataFrame(
+        {
+            "id": replica.ids,
+            "score": replica.scores,
+            "split": np.take(PARTS, replica.study.split.parts),
+        }
+    )
+    written: dict[str | None, str] = {}
+    groupings = {}
+    for name in dict.fromkeys([*roles.columns, *settings.only]):
+        column, grouping = records.column(name), grouping_of(settings, name)
+        own = f"{name} (records)" if key(name) in ("id", "score", "split") else name
+        written[name] = _defused(pl.Series([own]))[0]
+        if settings.reading.decimal and name != roles.outcome and holds_numbers(column):
+            column = as_numbers(column, decimal=settings.reading.decimal)
+        if column.dtype == pl.Enum and not grouping.order:
+            grouping = replace(grouping, order=tuple(column.dtype.categories))  # type: ignore[attr-defined]
+        column = as_text(column).alias(own)
+        table = table.with_columns(column)
+        # The audit shows groups without the apostrophe that keeps a spreadsheet from running them.
+        formulas = column.filter(column.str.contains(_FORMULA)).unique().sort()
+        restored = {f"'{value}": grouping.rename.get(value, value) for value in formulas}
+        groupings[written[name]] = replace(grouping, rename=grouping.rename | restored)
+
+    single = ("outcome", "cohort", "population", "programme", "advisor")
+    roles = replace(
+        roles,
+        id="id",
+        score="score",
+        groups=tuple(written[name] for name in roles.groups),
+        **{role: written.get(getattr(roles, role)) for role in single},
+        **{
+            meaning: tuple(_defused(pl.Series(getattr(roles, meaning), dtype=pl.String)))
+            for meaning in ("at_risk", "completed", "unknown")
+        },
+    )
+    settings = replace(
+        settings,
+        reading=Reading(day_first=settings.reading.day_first),
+        joins=(),
+        roles=roles,
+        groupings={name: found for name, found in groupings.items() if found != type(found)()},
+        only={written[name]: groups for name, groups in settings.only.items()},
+    )
+    return marked(table, records.simulated), settings
+
+
+def _defused(column: pl.Series) -> pl.Series:
+    return column.str.replace(_FORMULA, "'${1}") if column.dtype == pl.String else column
