@@ -161,7 +161,7 @@ def _cohorts(work: Workspace, audit: Audit, attribute: str) -> None:
         return needs("Name a cohort column, with two cohorts or more, to follow them.", "data")
     changes = sum(reading.changed for reading in readings)
     say(
-        f"Diamonds mark {counted(changes, 'change')} from one cohort to the next larger than chance."
+        f"Diamonds mark {counted(changes, 'change')} between cohorts larger than chance."
         if changes
         else "Nothing changed from one cohort to the next by more than chance."
     )

@@ -1,6 +1,7 @@
 // Each part builds its elements once for a table from Python, and returns a function that
 // shows a position: {high, medium, flagged}, as indexes of stops. Nothing is computed here.
 
+const GROUPS_HEIGHT = 228;
 const SVG = "http://www.w3.org/2000/svg";
 
 // Text only ever enters the page as text nodes, so a group's name cannot be markup.
@@ -35,7 +36,7 @@ function drawSentences(find, table) {
 }
 
 function drawHistogram(find, table) {
-  const { edges, heights, ticks, title } = table.histogram;
+  const { edges, heights, ticks, title, piled } = table.histogram;
   const bars = (height) =>
     heights
       .map((bar, at) => {
@@ -56,7 +57,9 @@ function drawHistogram(find, table) {
     ...ticks.map(([x, label]) => make("span", { style: `left:${x * 100}%` }, label)),
   );
   find("#legend").textContent =
-    `${title}, riskiest to the right.` + (table.hasOutcomes ? " Solid bars did not complete." : "");
+    `${title}, riskiest to the right.` +
+    (table.hasOutcomes ? " Solid: did not complete." : "") +
+    (piled ? " Heights on a square-root scale." : "");
   find("#plot").classList.toggle("movable", table.units.length > 0);
 
   const { x, share, places, value } = table.stops;
@@ -135,6 +138,7 @@ function drawStrip(find, table) {
   });
   const heads = ["Gaps, in points", ...table.metrics.map(({ label }) => label.replace(" gap", ""))];
   strip.replaceChildren(rows.length ? grid(heads.map((head) => make("th", {}, head)), rows) : "");
+  strip.style.setProperty("--rows", rows.length);
   if (hadFocus) strip.querySelector("[aria-pressed=true]").focus({ preventScroll: true });
   return ({ flagged }) => updates.forEach((update) => update(flagged));
 }
@@ -252,11 +256,15 @@ function drawGroups(find, table) {
     make("th", { style: "width:84px;text-align:right" }, "Of students"),
     make("th", { style: "width:16%", title: "The tick is its share of all students" }, "Of High Risk"),
     make("th", { style: "width:16%" }, "High, Medium, Low (%)"),
-    ...rates.map(({ label }) => make("th", {}, label)),
-    make("th", { class: "moved", style: "width:84px" }, table.years > 1 ? "Change a year" : "Change"),
+    ...rates.map(({ name, label }) => make("th", name === "false_alarm" ? { style: "width:150px" } : {}, label)),
+    make("th", { class: "moved", style: "width:60px", title: `Students flagged ${table.period}, against “${table.baseline}”` }, "Change"),
   ];
   const section = find("#groups");
-  section.style.setProperty("--row", `${Math.max(17, Math.min(44, Math.floor(228 / rows.length)))}px`);
+  const row = Math.max(17, Math.min(44, Math.floor(GROUPS_HEIGHT / rows.length)));
+  section.style.setProperty("--row", `${row}px`);
+  // What few groups leave of the screen goes to the histogram.
+  const spare = Math.max(0, Math.min(100, GROUPS_HEIGHT - row * rows.length));
+  find("#plot").style.setProperty("--spare", `${spare}px`);
   section.replaceChildren(grid(heads, rows));
   return (position) => updates.forEach((update) => update(position));
 }

@@ -80,7 +80,7 @@ class Ranking:
 
     def places_at(self, risk: ArrayLike) -> Array:
         """How many students are at or above a risk."""
-        return np.searchsorted(self._safety, np.negative(risk), side="right")
+        return np.searchsorted(self._safety, -np.asarray(risk), side="right")
 
     def places_near(self, wanted: ArrayLike) -> Array:
         """The number of places nearest to that wanted which splits no tie; if two, the fewer."""
@@ -108,11 +108,11 @@ class GroupCounts:
     ) -> None:
         self.ranking = ranking
         cells = len(attribute.labels) * OUTCOMES
-        kind = np.int32 if (cells + 1) * ranking.size < 2**31 else np.int64
+        kind: type[np.integer] = np.int32 if (cells + 1) * ranking.size < 2**31 else np.int64
         keys = (attribute.codes.astype(kind) * OUTCOMES + outcome) * ranking.size + ranking.rank
         self._keys = keys if selected is None else keys[selected]
         self._keys.sort()
-        self._bases = np.arange(cells, dtype=kind).reshape(-1, OUTCOMES) * ranking.size
+        self._bases: Array = np.arange(cells, dtype=kind).reshape(-1, OUTCOMES) * ranking.size
         self._starts = np.searchsorted(self._keys, self._bases)
         self.total = np.searchsorted(self._keys, self._bases + ranking.size) - self._starts
 
@@ -147,7 +147,7 @@ def sums(*axes: tuple[Array, int], weights: Array | None = None, where: Array | 
     """A table of counts, or of summed weights, with one axis for each (codes, size)."""
     shape = tuple(size for _, size in axes)
     cells = int(np.prod(shape))
-    cell = np.zeros(len(axes[0][0]), np.int32 if cells < 2**31 else np.int64)
+    cell: Array = np.zeros(len(axes[0][0]), np.int32 if cells < 2**31 else np.int64)
     for codes, size in axes:
         cell *= size
         np.add(cell, codes, out=cell, casting="unsafe")

@@ -16,14 +16,16 @@ from ews_core.wording import counted, listed, percent, points, roughly, times
 MOST_FINDINGS = 7
 # A stage is said to widen a gap only by this much or more, and beyond chance.
 MATERIAL = 0.02
-# A student who needed help and got none counts for more than one helped needlessly.
-WEIGHTS = {"eod": 3, "missed": 3, "spd": 1, "fpr": 1, "false_alarm": 1, "outcome": 1, "abroca": 1}
+# Findings rank by students affected. One who needed help and got none counts for more than one
+# helped needlessly, and that for more than a difference in flags, which may follow need.
+WEIGHTS = {"eod": 4, "missed": 4, "spd": 0.25}
 
-Origin = Literal["outcomes", "model", "tiers", "model and tiers"]
+Origin = Literal["outcomes", "outcomes and tiers", "model", "tiers", "model and tiers"]
 ORIGIN_LABELS: dict[Origin, str] = {
     "outcomes": "Mirrors outcomes",
+    "outcomes and tiers": "Starts in outcomes, widened by the tiers",
     "model": "Added by the model",
-    "tiers": "Widened by the tiers",
+    "tiers": "Added by the tiers",
     "model and tiers": "Added by model or tiers",
 }
 
@@ -53,7 +55,8 @@ def overview_of(audit: Allocation, flagged: int, reached: int) -> str:
     if not audit.has_tiers:
         rate = RATES["non_completion"].of(everyone)
         known = f", and {percent(float(rate))} did not complete" if audit.has_outcomes else ""
-        return f"There are no scores or tiers to audit yet. The records hold {counted(int(everyone.n))}{known}."
+        students = counted(int(everyone.n))
+        return f"There are no scores or tiers to audit yet. The records hold {students}{known}."
     start = (
         f"Flagging {counted(flagged / period.years)} {period.phrase} "
         f"({percent(flagged / max(int(everyone.n), 1))})"
@@ -114,7 +117,7 @@ def _rate_gap(audit: Allocation, attribute: str, metric: str, pair: tuple[str, s
     high, low = percent(compared.rates[upper]), percent(compared.rates[lower])
     affected = compared.among[lower if metric == "eod" else upper]
     students = float(compared.difference[at] * affected / audit.period.years)
-    extra = f"about {roughly(students)} more {audit.period.phrase}"
+    extra = f"about {roughly(students)} more students {audit.period.phrase}"
     headline, text = {
         "eod": (
             f"non-completers in {second} are missed more often than in {first}",
@@ -139,7 +142,7 @@ def _rate_gap(audit: Allocation, attribute: str, metric: str, pair: tuple[str, s
     )
     text += f" {_how_sure(compared.low[at], compared.high[at])}"
     followed = trace(audit, attribute, pair) if audit.has_tiers and audit.has_outcomes else None
-    origin, story = _origin(followed) if followed else (None, "")
+    origin, story = _origin(followed, metric) if followed else (None, "")
     return Finding(
         "gap",
         f"{attribute}: {headline}",
@@ -153,36 +156,41 @@ def _rate_gap(audit: Allocation, attribute: str, metric: str, pair: tuple[str, s
 
 
 def _how_sure(low: float, high: float) -> str:
-    return f"The true gap is very likely between {low * 100:.0f} and {points(high)}."
+    digits = 1 if high - low < 0.03 else 0
+    return f"The true gap is very likely between {low * 100:.{digits}f} and {points(high, digits)}."
 
 
-def _origin(followed: Trace) -> tuple[Origin | None, str]:
+def _origin(followed: Trace, metric: str) -> tuple[Origin | None, str]:
     first, last = followed.steps[0], followed.steps[-1]
 
     def widens(change: Estimate | None) -> float:
         return change.value if change and change.is_clear and change.value >= MATERIAL else 0
 
-    start = first.difference.value
+    start, model, policy = widens(first.difference), widens(followed.model), widens(followed.policy)
     outcomes = (
-        f"their outcomes differ by {points(start)}"
-        if start >= 0.005
-        else "their outcomes do not differ that way"
+        f"Their outcomes differ by {points(start)}" if start else "Their outcomes do not explain it"
     )
     if followed.model is None and widens(last.added):
-        return "model and tiers", (
-            f"In High Risk, the model and the tiers add {points(last.added.value)}; {outcomes}."
+        added = points(last.added.value)
+        return "model and tiers", f"{outcomes}; the model and the tiers add {added} in High Risk."
+    if model:
+        tiers = f", and the tiers another {policy * 100:.0f}" if policy else ""
+        origin: Origin = "model" if model >= policy else "model and tiers"
+        return origin, f"{outcomes}; the model adds {points(model)} of predicted risk{tiers}."
+    if start and metric != "spd":
+        return "outcomes and tiers", (
+            f"{outcomes}, so one group's scores run higher, and a single cut-off catches more of "
+            "it, needed or not."
         )
-    model, policy = widens(followed.model), widens(followed.policy)
-    if model > policy:
-        return "model", f"The model adds {points(model)} of predicted risk; {outcomes}."
     if policy:
-        return "tiers", f"Cutting scores into tiers adds {points(policy)}; {outcomes}."
-    if not (first.difference.is_clear and start > 0):
+        origin = "outcomes and tiers" if start else "tiers"
+        return origin, f"{outcomes}; cutting scores into tiers adds {points(policy)}."
+    if not start:
         return None, "No one stage clearly accounts for it."
-    story = f"It mirrors the records, where {outcomes}"
     if first.ratio and last.ratio and last.ratio.interval[0] > first.ratio.interval[1]:
-        story += f", though {times(first.ratio.value)} there becomes {times(last.ratio.value)} in High Risk"
-    return "outcomes", f"{story}."
+        ratios = times(first.ratio.value), times(last.ratio.value)
+        return "outcomes", f"{outcomes}, though {ratios[0]} there becomes {ratios[1]} in High Risk."
+    return "outcomes", f"{outcomes}, and the flags mirror that."
 
 
 def _ranking_gap(audit: Allocation, attribute: str, metric: str, pair: tuple[str, str]) -> Finding:
@@ -262,14 +270,10 @@ def _unjudged(audit: Allocation) -> Iterator[Finding]:
     sentences = []
     if needed:
         nearest = min(needed, key=needed.__getitem__)
+        sentences.append(f"The records cannot settle {listed(list(needed), most=3)}.")
         sentences.append(
-            f"The records cannot settle {listed(list(needed), most=3)}. If the figures held, about "
-            f"{roughly(needed[nearest])} students, against {size:,} now, would settle "
-            + (
-                f"{nearest}, and about {roughly(max(needed.values()))} all of them."
-                if len(needed) > 1
-                else "it."
-            )
+            f"If the figures held, about {roughly(needed[nearest])} students, against {size:,} "
+            f"now, would settle {nearest if len(needed) > 1 else 'it'}."
         )
     if small:
         sentences.append(
@@ -283,5 +287,5 @@ def _unjudged(audit: Allocation) -> Iterator[Finding]:
 def _growth_needed(gap: Gap, tolerance: float) -> float:
     """How many times the students it takes for the interval to give a verdict."""
     assert gap.value is not None and gap.interval is not None
-    room = gap.value if gap.value > tolerance else max(tolerance - gap.value, tolerance / 10)
+    room = gap.value if gap.value > tolerance else max(tolerance - gap.value, tolerance / 100)
     return max(((gap.interval[1] - gap.value) / room) ** 2, 1.2)

@@ -38,13 +38,11 @@ RATES = {
 # The gaps that move with the cut-offs.
 TIER_METRICS = {
     "spd": Metric("Flagging gap", "SPD", "Share of each group flagged", RATES["flagged"]),
-    "eod": Metric("Reach gap", "EOD", "Share of non-completers flagged", RATES["reached"]),
-    "fpr": Metric(
-        "False-alarm gap", "FPR gap", "Share of completers flagged", RATES["false_alarm"]
-    ),
+    "eod": Metric("Reach gap", "EOD", "Non-completers flagged", RATES["reached"]),
+    "fpr": Metric("False-alarm gap", "FPR gap", "Completers flagged", RATES["false_alarm"]),
 }
 METRICS = {
     **TIER_METRICS,
-    "abroca": Metric("Ranking gap", "ABROCA", "Area between the groups' ROC curves"),
+    "abroca": Metric("Ranking gap", "ABROCA", "How well scores sort them"),
     "outcome": Metric("Outcome gap", "", "Share who did not complete", RATES["non_completion"]),
 }

@@ -67,10 +67,10 @@ class Trace:
     @property
     def sentence(self) -> str:
         first, last = self.steps[0], self.steps[-1]
+        state = "are in High Risk" if last.stage == "high" else "did not complete"
         text = (
-            f"{self.between[0]} against {self.between[1]}: {percent(last.rates[0])} against "
-            f"{percent(last.rates[1])} {'are in High Risk' if last.stage == 'high' else 'did not complete'}"
-            f", a gap of {points(last.difference.value)}"
+            f"{percent(last.rates[0])} of “{self.between[0]}” and {percent(last.rates[1])} of "
+            f"“{self.between[1]}” {state}, a gap of {points(last.difference.value)}"
             + (f" ({times(last.ratio.value)})." if last.ratio else ".")
         )
         if len(self.steps) == 1:

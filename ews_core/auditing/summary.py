@@ -98,7 +98,7 @@ def _attribute(audit: Allocation, name: str, full: bool) -> Row:
 
 def _trace(audit: Allocation, name: str) -> Row | None:
     followed = trace(audit, name)
-    return followed and asdict(followed) | {"sentence": followed.sentence}
+    return asdict(followed) | {"sentence": followed.sentence} if followed else None
 
 
 def _whole_story(audit: Allocation, pool: ThreadPoolExecutor) -> dict[str, Any]:

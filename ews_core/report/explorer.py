@@ -175,8 +175,14 @@ def _picture(
         title = "Score"
     counts = np.diff(moving.counts().above(edges).flagged[:, 0], axis=0)
     density = counts / -np.diff(edge_x)[:, None]
+    totals = density.sum(-1, keepdims=True)
+    # Scores often pile up at one end, which would flatten the part where the cut-offs lie.
+    piled = bool(totals.max() > 5 * np.median(totals[totals > 0]))
+    if piled:
+        density = density / np.sqrt(np.maximum(totals, 1e-12))
     return x, {
         "title": title,
+        "piled": piled,
         "edges": _rounded(edge_x, 4),
         "heights": _rounded(density / density.sum(-1).max(), 4),
         "ticks": [(float(at), label) for at, label in ticks],

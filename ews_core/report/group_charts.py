@@ -143,6 +143,7 @@ def cohort_chart(readings: list[Reading], title: str) -> go.Figure:
         hovertemplate="%{y}<extra></extra>",
         marker={
             "color": marks.emphasis(marked),
+            "opacity": 1,
             "size": [15 if mark else 8 for mark in marked],
             "symbol": ["diamond" if mark else "circle" for mark in marked],
         },

@@ -12,7 +12,8 @@ _TABLE = Template(
 <table style="width:100%;table-layout:fixed;border-collapse:separate;border-spacing:4px">
 <thead><tr><th scope="col" style="text-align:left">Attribute</th>
 {% for metric in metrics.values() %}
-  <th scope="col" style="text-align:left;padding-left:10px;line-height:1.2">{{ metric.label }}
+  <th scope="col" style="text-align:left;padding-left:10px;line-height:1.2;vertical-align:top">
+  {{ metric.label }}
   <br><small style="font-weight:400">{{ metric.meaning }}</small></th>
 {% endfor %}</tr></thead>
 <tbody>{% for attribute, gaps in attributes.items() %}

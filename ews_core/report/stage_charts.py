@@ -50,6 +50,7 @@ def trace_chart(followed: Trace, scale: Literal["difference", "ratio"]) -> go.Fi
         error_y=whiskers(values, bounds) | {"width": 5},
         marker={
             "color": emphasis(marked),
+            "opacity": 1,
             "size": [18 if mark else 12 for mark in marked],
             "symbol": ["diamond" if mark else "circle" for mark in marked],
         },

@@ -66,8 +66,8 @@ def figure(height: int = 320, **layout: object) -> "go.Figure":
             "font": {"size": 14},
             "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
             "dragmode": False,
-            "xaxis": {"automargin": True},
-            "yaxis": {"automargin": True},
+            "xaxis": {"automargin": True, "tickfont": {"size": 14}},
+            "yaxis": {"automargin": True, "tickfont": {"size": 14}},
         }
     )
     return chart.update_layout(layout)

@@ -90,7 +90,7 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """`visit(server)` is a new visitor's page. Asking any other host for anything fails the test."""
+    """`visit(server)` is a new visitor's page. A request to another host fails the test."""
     contexts, strays = [], []
 
     def note_stray(request):

@@ -1,0 +1,135 @@
+"""Stages, meaning, cohorts and findings, against plain pandas."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ews_core import samples
+from ews_core.auditing import meaning
+from ews_core.auditing.scenarios import Scenario, change
+from ews_core.errors import InputError
+from ews_core.settings import Tiers
+from ews_core.study import Study
+
+
+@pytest.fixture(scope="module")
+def frame(college):
+    students = college.students
+    gender, outcome = students.attributes["Gender"], students.outcome_values
+    risk = students.scores.values
+    return pd.DataFrame(
+        {
+            "gender": np.array(gender.labels)[gender.codes],
+            "kind": np.array(outcome.labels)[outcome.codes],
+            "outcome": students.outcome == 1,
+            "score": risk,
+            "flag": risk >= 0.5,
+            "high": risk >= college.cutoffs["high"],
+        }
+    )
+
+
+def test_stages_are_group_means(college, frame):
+    means = frame.groupby("gender")[["outcome", "score", "flag", "high"]].mean()
+    for stage, rates in college.to_dict()["attributes"]["Gender"]["stages"].items():
+        assert rates == pytest.approx(means[stage].to_dict())
+    followed = college.trace("Gender")
+    gaps = (means.loc["Men"] - means.loc["Women"]).tolist()
+    assert [step.difference.value for step in followed.steps] == pytest.approx(gaps)
+    assert gaps[0] + followed.model.value + followed.policy.value == pytest.approx(gaps[-1])
+
+
+def test_the_interval_of_a_change_allows_for_shared_students(college, frame):
+    paired = (frame.high.astype(int) - frame.flag).groupby(frame.gender)
+    error = np.sqrt((paired.var() / paired.size()).sum())
+    added = college.trace("Gender").steps[-1].added
+    assert added.interval[1] - added.value == pytest.approx(1.96 * error, rel=0.1)
+
+
+def test_a_score_that_is_no_probability_skips_two_stages(audit_of):
+    group = np.arange(400) % 2
+    audit = audit_of(np.arange(400) % 3 == 0, 10 + group * 5 + np.arange(400) % 7, g=group)
+    stages = audit.to_dict()["attributes"]["g"]["stages"]
+    assert [name for name, rates in stages.items() if rates] == ["outcome", "high"]
+    assert "the model and the tiers together" in audit.trace("g").sentence
+    assert "calibration_error" not in audit.groups()
+
+
+def test_tier_table_and_students_a_year(college, frame):
+    men = frame[(frame.gender == "Men") & frame.high]
+    row = college.by_tier().query("group == 'Men' and tier == 'high'").iloc[0]
+    assert (row.n, row.completed, row.lowest_score) == (
+        len(men),
+        (~men.outcome).sum(),
+        men.score.min(),
+    )
+    assert row.accuracy == pytest.approx((men.flag == men.outcome).mean())
+    assert row.brier == pytest.approx(((men.score - men.outcome) ** 2).mean())
+    chances = frame[frame.outcome].groupby("gender").high.agg(["mean", "size"])
+    extra = (chances["mean"]["Men"] - chances["mean"]["Women"]) * chances["size"]["Men"] / 9
+    assert college.high_risk_chances().set_index("group").extra_students["Men"] == pytest.approx(
+        extra
+    )
+
+
+def test_the_audit_again_without_transfers(college, frame):
+    moved_on = meaning.moved_on(college)
+    assert set(moved_on) == {"Transferred", "Changed programme"}
+    reach = frame[frame.outcome & ~frame.kind.isin(moved_on)].groupby("gender").high.mean()
+    gap = college.without_outcomes(moved_on).tier_gaps("Gender")["eod"]
+    assert gap.value == pytest.approx(reach.max() - reach.min())
+
+
+def test_a_gap_that_comes_from_programmes_vanishes_within_them(audit_of):
+    random = np.random.default_rng(0)
+    hard = random.random(20_000) < 0.5
+    group = random.random(20_000) < np.where(hard, 0.8, 0.2)
+    score = np.where(hard, 0.6, 0.1) + random.uniform(0, 0.01, 20_000)
+    audit = audit_of(random.random(20_000) < score, score, roles={"programme": hard}, g=group)
+    row = audit.within_programmes().set_index("metric").loc["outcome"]
+    assert row.overall == pytest.approx(0.3, abs=0.02)
+    assert row.within_interval[0] < 0 < row.within_interval[1]
+    evidence = audit.programme_evidence()
+    assert evidence["programme_auc"] == pytest.approx(evidence["model_auc"], abs=0.01)
+
+
+def test_a_cohort_whose_scores_slip_is_marked_and_the_model_is_named(audit_of):
+    random = np.random.default_rng(0)
+    risk, group, year = random.uniform(0, 0.7, 30_000), np.arange(30_000) % 2, np.arange(30_000) % 3
+    score = risk + 0.3 * group * (year == 2)
+    audit = audit_of(random.random(30_000) < risk, score, roles={"cohort": year}, g=group)
+    changed = audit.cohorts().query("changed")
+    assert set(changed.cohort) == {"2"}
+    assert {"spd", "eod", "score_drift", "overprediction"} <= set(changed.measure)
+    findings = audit.findings()
+    assert findings[0].origin == "model"
+    assert any(finding.kind == "cohort" for finding in findings)
+
+
+def test_findings_are_few_and_their_counts_can_be_checked(college):
+    findings = college.findings()
+    assert len(findings) <= 7
+    reach = next(f for f in findings if (f.attribute, f.metric) == ("Residency", "eod"))
+    domestic, international = college.groups().query("attribute == 'Residency'").itertuples()
+    expected = (domestic.reached - international.reached) * international.at_risk / 9
+    assert reach.students == pytest.approx(expected)
+
+
+def test_a_change_is_told_in_students(audit_of):
+    audit = audit_of([1, 1, 0, 0], [0.9, 0.8, 0.7, 0.1], g=list("abba"), min_group=1)
+    assert change(audit.with_tiers(high_places=1), audit.with_tiers(high_places=3), "g") == (
+        "2 more students flagged in these records: +2 b. 1 more non-completer reached. "
+        "The reach gap narrows from 100.0 to 0.0 points."
+    )
+
+
+def test_a_study_keeps_its_pins_and_survives_a_refused_change():
+    study = Study(*samples.load("college"))
+    study.set_tiers(Tiers(high_share=0.3))
+    study.pin("More")
+    study.pin("More")
+    with pytest.raises(InputError):
+        study.set_tiers(Tiers(high_cutoff=0.2, medium_cutoff=0.8))
+    study.use(study.records, study.settings)
+    assert list(study.scenarios) == ["Starting point", "More", "More (2)"]
+    assert study.scenario == Scenario(Tiers(high_share=0.3))

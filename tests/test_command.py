@@ -1,0 +1,57 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+ROLES = ["--outcome", "result", "--at-risk", "Fail", "--score", "risk", "--group", "mode"]
+
+
+def run(*arguments, python=()):
+    command = [sys.executable, *python, "-m", "ews_core.cli", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+
+
+@pytest.fixture
+def records(tmp_path):
+    rows = ["Fail,0.9,Day"] * 15 + ["Fail,0.2,Day"] * 5 + ["Pass,0.1,Day"] * 20
+    rows += ["Fail,0.9,[red]Night"] * 5 + ["Fail,0.2,[red]Night"] * 15 + [",0.1,[red]Night"] * 20
+    path = tmp_path / "records.csv"
+    path.write_text("\n".join(["result,risk,mode", *rows]), encoding="utf-8")
+    return path
+
+
+def test_json_holds_a_hand_count(records):
+    done = run("audit", records, *ROLES, "--high-cutoff", 0.5, "--medium-cutoff", 0.2, "--json")
+    figures = json.loads(done.stdout)
+    assert (figures["students"], figures["with_outcome"], figures["auc"]) == (80, 60, 1)
+    assert figures["cutoffs"] == {"high": 0.5, "medium": 0.2}
+    mode = figures["attributes"]["mode"]
+    assert mode["groups"]["Day"] == {
+        **{"n": 40, "tiers": {"high": 15, "medium": 5, "low": 20}},
+        **{"tp": 15, "fp": 0, "fn": 5, "tn": 20, "auc": 1},
+    }
+    assert (mode["gaps"]["eod"]["value"], mode["gaps"]["eod"]["verdict"]) == (0.5, "concern")
+    assert mode["gaps"]["fpr"]["value"] is None
+
+
+def test_the_table_shows_names_as_they_are_and_the_share_that_ties_allowed(records):
+    text = run("audit", records, *ROLES, "--full").stdout
+    assert "[red]Night" in text
+    assert "25% High" in text
+    assert "23.0% asked for" in text
+    assert "missed more often" in text
+
+
+def test_bad_input_exits_2_with_one_message(records):
+    done = run("audit", records, *ROLES, "--high-share", 23)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.strip().endswith("0.23 for 23%.")
+    assert "Traceback" not in done.stderr
+
+
+def test_json_imports_no_heavy_library(records):
+    imports = run("audit", records, *ROLES, "--json", python=["-X", "importtime"]).stderr
+    loaded = {line.split("|")[-1].strip() for line in imports.splitlines()}
+    assert "polars" in loaded
+    assert not loaded & {"pandas", "scipy", "plotly", "sklearn", "xgboost", "jax", "streamlit"}
