@@ -1,0 +1,125 @@
+"""The audit's last stage: who was overridden, and who was actually contacted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ews_core.advising.reviews import Review
+from ews_core.advising.roster import Roster, Standing
+from ews_core.auditing.counts import Array
+from ews_core.auditing.gaps import Gap, RatePairs
+from ews_core.auditing.intervals import wilson
+from ews_core.auditing.tables import Row
+from ews_core.records.students import TIER_NAMES, UNKNOWN
+from ews_core.study import Study
+from ews_core.wording import counted, listed, percent
+
+HEADINGS = {
+    "n": "Students",
+    "model_flagged": "Flagged by the model",
+    "raised": "Overridden up",
+    "lowered": "Overridden down",
+    "due": "Flagged after overrides",
+    "due_contacted": "Of those, contacted",
+    "contacted": "Contacted in all",
+    "no_reply": "Tried, with no reply",
+}
+# Each rate's count, the count that it is a share of, and how a sentence names it.
+RATES = {
+    "contact_rate": ("due_contacted", "due", "Flagged students were contacted"),
+    "raised_rate": ("raised", "n", "Advisors raised the tier"),
+    "lowered_rate": ("lowered", "n", "Advisors lowered the tier"),
+}
+
+
+@dataclass(frozen=True)
+class ReviewStage:
+    """Exact counts, with nothing hidden: a report must protect them, and `sentence` too.
+
+    Each row has `group`, the counts of `HEADINGS`, and the `RATES` with their `_interval`.
+    `scope` says who is counted, which may be fewer than the audit counts.
+    """
+
+    rows: list[Row]
+    gaps: dict[str, Gap]
+    scope: str
+
+    def total(self, count: str) -> int:
+        return sum(row[count] for row in self.rows)
+
+    @property
+    def sentence(self) -> str:
+        text = (
+            f"Advisors contacted {self.total('due_contacted'):,} of "
+            f"{counted(self.total('due'), 'flagged student')} {self.scope}. They overrode "
+            f"{self.total('raised'):,} up and {self.total('lowered'):,} down."
+        )
+        rows = {row["group"]: row for row in self.rows}
+        for name, gap in self.gaps.items():
+            if gap.concern_between:
+                more, less = (
+                    f"{group} ({percent(rows[group][name])})" for group in gap.concern_between
+                )
+                text += f" {RATES[name][2]} more often among {more} than among {less}."
+        return text
+
+
+def review_stage(
+    study: Study, reviews: Sequence[Review], attribute: str | None
+) -> ReviewStage | None:
+    """By the groups of an attribute, or of everyone. None until a review of this audit stands.
+
+    Up and down are told against the tier that the advisor saw, wherever the cut-offs are now.
+    """
+    if not reviews:
+        return None
+    roster, audit = Roster.of(study), study.audit
+    standing = Standing(roster, reviews)
+    reviewed = roster.selected & (
+        standing.contacted | (standing.attempts > 0) | (standing.moved != 0)
+    )
+    if not reviewed.any():
+        return None
+    among, scope = _scope(roster, reviewed)
+    due = standing.tier(audit.tier) <= TIER_NAMES.index(audit.tiers.flagged)
+    groups = audit.attribute(attribute)
+    counts = {
+        name: np.bincount(groups.codes[who & among], minlength=len(groups.labels))
+        for name, who in {
+            "n": among,
+            "model_flagged": audit.is_flagged,
+            "raised": standing.moved > 0,
+            "lowered": standing.moved < 0,
+            "due": due,
+            "due_contacted": due & standing.contacted,
+            "contacted": standing.contacted,
+            "no_reply": (standing.attempts > 0) & ~standing.contacted,
+        }.items()
+    }
+    present, rows = counts["n"] > 0, []
+    for at in np.flatnonzero(present):
+        row: Row = {"group": groups.labels[at]} | {name: int(counts[name][at]) for name in counts}
+        for name, (hits, size, _) in RATES.items():
+            rate, low, high = map(float, wilson(row[hits], row[size]))
+            row |= {name: rate, f"{name}_interval": (low, high) if row[size] else None}
+        rows.append(row)
+    gaps = {
+        name: RatePairs(counts[hits], counts[size], audit.tolerances).gap(groups.labels, present)
+        for name, (hits, size, _) in RATES.items()
+    }
+    return ReviewStage(rows, gaps, scope)
+
+
+def _scope(roster: Roster, reviewed: Array) -> tuple[Array, str]:
+    """Past students whom no advisor was asked to call must not count as not contacted."""
+    among, scope, cohort = roster.selected, [], roster.students.cohort
+    if cohort is not None:
+        worked_on = np.unique(cohort.codes[reviewed])
+        among = among & np.isin(cohort.codes, worked_on)
+        scope.append(f"in {listed([cohort.labels[at] for at in worked_on], most=4)}")
+    enrolled = roster.students.outcome == UNKNOWN
+    if enrolled[reviewed].all() and not enrolled[among].all():
+        among = among & enrolled
+        scope.append("with no outcome yet")
+    return among, " ".join(scope) or "in these records"

@@ -1,0 +1,60 @@
+"""The reviews of the audit on show, and the last stage that they add to it."""
+
+from collections.abc import Sequence
+
+from ews_core.advising import Review, ReviewStore, audit_id, merged, review_stage
+from ews_core.advising.stage import HEADINGS
+from ews_core.report import marks
+from ews_core.report.style import group_colours
+from ews_core.wording import percent
+from pages.parts.charts import draw, table
+from pages.parts.navigation import needs
+from pages.parts.text import note, say
+from pages.parts.workspace import Workspace
+
+
+def current(work: Workspace) -> list[Review]:
+    """Those recorded on this computer and those that came in a saved audit, oldest first."""
+    return merged(ReviewStore().read(audit_id(work)), _carried(work))
+
+
+def carry(work: Workspace, reviews: Sequence[Review]) -> None:
+    """Holds a saved audit's reviews in memory. Opening one writes nothing."""
+    work.scratch["carried_reviews"] = reviews
+
+
+def record(work: Workspace, review: Review) -> None:
+    """The carried reviews are kept too, since this one may answer or undo them."""
+    ReviewStore().add([*_carried(work), review])
+    carry(work, ())
+
+
+def _carried(work: Workspace) -> list[Review]:
+    audit = audit_id(work)
+    return [review for review in work.scratch.get("carried_reviews", ()) if review.audit == audit]
+
+
+def show_stage(work: Workspace, attribute: str) -> None:
+    stage = review_stage(work, current(work), attribute)
+    if stage is None:
+        return needs(
+            "Once advisors record contacts and overrides, this shows who gets them.", "students"
+        )
+    say(stage.sentence)
+    if rows := [row for row in stage.rows if row["due"]]:
+        colours = group_colours(work.audit.attribute(attribute))
+        title = "Flagged students who were contacted"
+        chart = marks.row_chart([row["group"] for row in rows], tickformat=".1%", title=title)
+        chart.add_trace(marks.dots(rows, "contact_rate", [colours[row["group"]] for row in rows]))
+        draw(chart.update_xaxes(rangemode="tozero"), f"{title}, by group")
+    written = [
+        {"group": row["group"]}
+        | {heading: f"{row[count]:,}" for count, heading in HEADINGS.items()}
+        | {"Share contacted": percent(row["contact_rate"], 1)}
+        for row in stage.rows
+    ]
+    table(written, list(written[0]), "Overrides and contacts by group")
+    return note(
+        "Whiskers are 95% intervals. Up and down are told against the tier that the advisor saw. "
+        "Reviews change none of the model's own figures."
+    )
