@@ -1,7 +1,24 @@
 """What advisors see and record. Nothing here alters the model's own figures."""
 
+from ews_core.advising.caseload import Caseload, Query
+from ews_core.advising.explanation import explanation
+from ews_core.advising.exports import export
+from ews_core.advising.facts import Facts, facts
 from ews_core.advising.reviews import Review, ReviewStore, merged
 from ews_core.advising.roster import audit_id
 from ews_core.advising.stage import ReviewStage, review_stage
 
-__all__ = ["Review", "ReviewStage", "ReviewStore", "audit_id", "merged", "review_stage"]
+__all__ = [
+    "Caseload",
+    "Facts",
+    "Query",
+    "Review",
+    "ReviewStage",
+    "ReviewStore",
+    "audit_id",
+    "explanation",
+    "export",
+    "facts",
+    "merged",
+    "review_stage",
+]

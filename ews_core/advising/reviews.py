@@ -77,6 +77,12 @@ class Review(msgspec.Struct, frozen=True, array_like=True, gc=False):
                 f"Keep a name to {LONGEST_NAME} characters and a note to {LONGEST_NOTE:,}."
             )
 
+    @property
+    def summary(self) -> str:
+        if self.tier is not None:
+            return f"Overridden to {self.tier.title()} Risk"
+        return {"contact": "Contacted", "attempt": "No reply", "undo": "Undid a review"}[self.kind]
+
 
 def merged(*sources: Iterable[Review]) -> list[Review]:
     """Each review once, oldest first."""

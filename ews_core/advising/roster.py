@@ -135,6 +135,13 @@ class Standing:
                 self.moved[at] = TIER_NAMES.index(review.model_tier) - tier
                 self.override[at] = tier if self.moved[at] else NO_OVERRIDE
 
+    def latest(self, student: int) -> Review | None:
+        """The student's last review that still stands."""
+        for review in reversed(self.history.get(student, ())):
+            if review.kind != "undo" and review.id not in self.undone:
+                return review
+        return None
+
     def tier(self, model_tier: Array) -> Array:
         return np.where(self.override == NO_OVERRIDE, model_tier, self.override)
 

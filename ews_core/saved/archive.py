@@ -115,9 +115,9 @@ def to_bytes(study: Study, reviews: Iterable[Review] = (), *, focus: str | None 
         records=msgspec.convert(records, _Records, from_attributes=True),
         settings=study.settings,
         policies=[_Policy(policy.name, policy.uses_groups, policy.rule) for policy in places],
-        policy=study.policy and places[study.policy],
+        policy=places[study.policy] if study.policy else None,
         scenarios={
-            name: _Scenario(scenario.tiers, scenario.policy and places[scenario.policy])
+            name: _Scenario(scenario.tiers, places[scenario.policy] if scenario.policy else None)
             for name, scenario in study.scenarios.items()
         },
         baseline=study.baseline,

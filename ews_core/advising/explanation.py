@@ -1,0 +1,48 @@
+"""One page for the student: what was used, what it means and does not, and how to contest it."""
+
+from datetime import date
+from importlib.resources import files
+
+from jinja2 import Template
+
+from ews_core.advising.caseload import Caseload
+from ews_core.advising.facts import facts, in_ten
+from ews_core.records.students import TIER_NAMES
+from ews_core.wording import listed
+
+# The note that says where a student can turn.
+CONTACT = "student_contact"
+LONGEST_CONTACT = 300
+_OFFERS = ("first", "second", "third")
+
+
+def explanation(caseload: Caseload, student: int) -> str:
+    """A whole HTML page, which needs nothing else. It holds no advisor's note and no outcome."""
+    about, study, audit = facts(caseload, student), caseload.study, caseload.audit
+    used, sensitive = [], []
+    if study.replica and about.reasons_are_own:
+        columns = study.replica.card.design.columns
+        sensitive = list(dict.fromkeys(column.subject for column in columns if column.sensitive))
+        used = list(dict.fromkeys(column.subject for column in columns if not column.sensitive))
+    # A replica's guess at another system's reasons is not put to a student as fact.
+    reasons = about.reasons if about.reasons_are_own else []
+    tier, precedent = caseload.tier[student], about.precedent
+    template = files(__package__).joinpath("explanation.html").read_text("utf-8")
+    return Template(template, autoescape=True).render(
+        name=about.name,
+        row=about.row,
+        today=f"{date.today():%d %B %Y}".lstrip("0"),
+        simulated=study.records.simulated,
+        place=_OFFERS[tier],
+        flagged=tier <= TIER_NAMES.index(audit.tiers.flagged),
+        overridden=tier != audit.tier[student],
+        near=bool(about.row.get("Near the cut-off with")),
+        precedent=precedent,
+        completed=precedent and in_ten(10 - precedent.in_ten),
+        used=listed(used, most=12),
+        sensitive=listed(sensitive, most=12),
+        raising=[reason.text for reason in reasons if reason.raises_risk][:3],
+        lowering=[reason.text for reason in reasons if not reason.raises_risk][:3],
+        policy=study.policy,
+        contact=study.notes.get(CONTACT, "").strip(),
+    )

@@ -1,0 +1,170 @@
+"""What can be said of one student: how others like them fared, and what moves their score."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from ews_core.advising.caseload import TIER_LABELS, Caseload
+from ews_core.auditing.counts import Array
+from ews_core.auditing.intervals import wilson
+from ews_core.records.students import AT_RISK, UNKNOWN
+from ews_core.wording import percent
+
+if TYPE_CHECKING:
+    from ews_core.models import Reason
+
+# Those with the nearest scores are a tenth of the others, within these bounds.
+FEWEST_ALIKE, MOST_ALIKE = 20, 400
+# Below this many others, a score's neighbours are no closer than its tier.
+FEWEST_TO_MATCH_SCORES = 100
+
+
+@dataclass(frozen=True)
+class Precedent:
+    """How other students with such a score, or in that tier, fared."""
+
+    students: int
+    did_not_complete: int
+    # Students as alike whose outcome is not known, and who are not among `students`.
+    undecided: int
+    earlier_cohorts: bool
+    # The lowest and highest of their scores; None if they share only the tier.
+    scores: tuple[float, float] | None
+
+    @property
+    def in_ten(self) -> int:
+        return int(10 * self.did_not_complete / self.students + 0.5)
+
+    @property
+    def who(self) -> str:
+        alike = "with such a score" if self.scores else "placed in this tier"
+        return f"{'past' if self.earlier_cohorts else 'other'} students {alike}"
+
+    @property
+    def sentence(self) -> str:
+        return f"Of {self.who}, {in_ten(self.in_ten)} did not complete."
+
+    @property
+    def evidence(self) -> str:
+        _, low, high = map(float, wilson(self.did_not_complete, self.students))
+        text = f"That is {self.did_not_complete:,} of {self.students:,}"
+        if self.scores:
+            text += f" who scored {' to '.join(dict.fromkeys(map(written_score, self.scores)))}"
+        text += f" (95% interval {percent(low)} to {percent(high)})."
+        if self.undecided:
+            text += f" Another {self.undecided:,} have no outcome yet, and may end otherwise."
+        return text
+
+
+@dataclass(frozen=True)
+class Facts:
+    name: str
+    # The student's line of `Caseload.table`.
+    row: dict[str, Any]
+    precedent: Precedent | None
+    # How the tier came about, where the score alone does not say.
+    remarks: list[str]
+    reasons: "list[Reason]"
+    # False if the reasons are a replica's guess at a score that another system gave.
+    reasons_are_own: bool
+    activity: pl.DataFrame | None
+
+
+def in_ten(count: int) -> str:
+    """Never "0 in 10" or "10 in 10", which would read as certain.
+
+    >>> in_ten(6), in_ten(0), in_ten(10)
+    ('about 6 in 10', 'fewer than 1 in 10', 'more than 9 in 10')
+    """
+    return {0: "fewer than 1 in 10", 10: "more than 9 in 10"}.get(count, f"about {count} in 10")
+
+
+def written_score(score: float) -> str:
+    return f"{score:,.0f}" if abs(score) >= 1000 else f"{score:.3g}"
+
+
+def facts(caseload: Caseload, student: int) -> Facts:
+    student = int(student)
+    row = caseload.table(np.array([student])).row(0, named=True)
+    replica, scores = caseload.study.replica, caseload.roster.students.scores
+    reasons, own, activity = [], False, None
+    if replica and (found := _in_replica(caseload, student)):
+        known_as, score = found
+        reasons, activity = replica.reasons(known_as), replica.weekly_activity(known_as)
+        own = scores is not None and bool(scores.values[student] == score)
+    return Facts(
+        caseload.roster.names[student],
+        row,
+        _precedent(caseload, student),
+        _remarks(caseload, student, row),
+        reasons,
+        own,
+        activity,
+    )
+
+
+def _precedent(caseload: Caseload, student: int) -> Precedent | None:
+    """From earlier cohorts if they have enough: in a current one, only leavers have an outcome."""
+    roster = caseload.roster
+    students = roster.students
+    # The student's own outcome is no evidence, in this enrolment or in another.
+    others = (roster.names != roster.names[student]).to_numpy()
+    known, earlier = students.outcome != UNKNOWN, False
+    if cohort := students.cohort:
+        before = others & (cohort.codes < cohort.codes[student])
+        if earlier := bool((before & known).sum() >= FEWEST_TO_MATCH_SCORES):
+            others = before
+    pool, span = int((others & known).sum()), None
+    alike: Array
+    if students.scores and pool >= FEWEST_TO_MATCH_SCORES:
+        values = students.scores.values
+        distance = np.abs(values - values[student])
+        wanted = min(max(pool // 10, FEWEST_ALIKE), MOST_ALIKE)
+        reach = np.partition(distance[others & known], wanted - 1)[wanted - 1]
+        alike = others & (distance <= reach)
+        span = float(values[alike & known].min()), float(values[alike & known].max())
+    else:
+        alike = others & (caseload.audit.tier == caseload.audit.tier[student])
+    size = int((alike & known).sum())
+    if size < FEWEST_ALIKE:
+        return None
+    left = int((students.outcome[alike] == AT_RISK).sum())
+    return Precedent(size, left, int(alike.sum()) - size, earlier, span)
+
+
+def _remarks(caseload: Caseload, student: int, row: dict[str, Any]) -> list[str]:
+    audit, policy, remarks = caseload.audit, caseload.study.policy, []
+    given = TIER_LABELS[audit.tier[student]]
+    if row["Tier"] != given:
+        remarks.append(f"An advisor set this tier. Without that it would be {given}.")
+    if near := row.get("Near the cut-off with"):
+        remarks.append(f"Near a cut-off: a small change would turn {given} into {near}.")
+    if policy:
+        remarks.append(
+            f'Tiers follow the remedy "{policy.name}", not the score alone.'
+            + " It takes the student's group into account." * policy.uses_groups
+        )
+    elif audit.basis in ("population", "cohort"):
+        remarks.append(f"Tiers are filled within each {audit.basis}.")
+    return remarks
+
+
+def _in_replica(caseload: Caseload, student: int) -> tuple[int | str, float] | None:
+    """What the replica knows the student as, and its score for them.
+
+    They are matched by row in the file, since an id may be missing or repeat.
+    """
+    replica, roster = caseload.study.replica, caseload.roster
+    assert replica is not None
+    records, rows = replica.records, replica.study.rows
+    numbers = rows + records.first_row if records.row_numbers is None else records.row_numbers[rows]
+    found = np.flatnonzero(numbers == roster.row_numbers[student])
+    if len(found) != 1:
+        return None
+    at, held_out = int(found[0]), replica.is_in("test")
+    if held_out[at]:
+        return int(held_out[:at].sum()), float(replica.scores[at])
+    name = replica.ids[at]
+    return (name, float(replica.scores[at])) if name and (replica.ids == name).sum() == 1 else None

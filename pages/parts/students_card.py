@@ -1,0 +1,178 @@
+"""One student: what is known, and what the advisor can do about it."""
+
+from typing import Any
+
+import streamlit as st
+
+from ews_core.advising import Caseload, Facts, ReviewStore, facts
+from ews_core.advising.explanation import CONTACT, LONGEST_CONTACT
+from ews_core.advising.facts import written_score
+from ews_core.advising.reviews import LONGEST_NOTE, Kind
+from ews_core.records.students import TIER_NAMES, UNKNOWN
+from ews_core.report import marks
+from ews_core.report.style import ACCENT, NEUTRAL, figure
+from ews_core.settings import TierName
+from pages.parts import reviews, students_access
+from pages.parts.charts import draw
+from pages.parts.errors import explained
+from pages.parts.navigation import page
+from pages.parts.saving import download
+from pages.parts.text import note, plain, say
+from pages.parts.workspace import Workspace
+
+
+def show(work: Workspace, caseload: Caseload, student: int | None) -> None:
+    if student is not None:
+        about = facts(caseload, student)
+        with st.container(border=True):
+            _heading(work, caseload, student, about)
+            _precedent(about)
+            _record(work, caseload, student)
+            _receipt(work, caseload)
+            _reasons(work, about)
+            _activity(about)
+            _history(caseload, student)
+    else:
+        _receipt(work, caseload)
+    path = ReviewStore().path
+    note(f"Reviews are kept in {path}{'' if path.exists() else ', made at the first review'}.")
+
+
+def _heading(work: Workspace, caseload: Caseload, student: int, about: Facts) -> None:
+    row = about.row
+    details = [row.get(column) for column in ("Programme", "Cohort", "Advisor")]
+    if scores := caseload.roster.students.scores:
+        details.append(f"score {written_score(row['Score'])} (higher means more {scores.means})")
+    if caseload.roster.students.outcome[student] != UNKNOWN:
+        details.append(f"outcome: {row['Outcome']}")
+    with st.container(horizontal=True):
+        with st.container(gap=None):
+            st.markdown(f"#### {plain(about.name)} · {row['Tier']}", anchors=False)
+            note(" · ".join(filter(None, details)))
+        if st.button("Page for the student"):
+            _explanation(work, student, caseload.roster.audit_id)
+
+
+def _precedent(about: Facts) -> None:
+    with st.container(gap=None):
+        if precedent := about.precedent:
+            dots = ("●" * precedent.in_ten).ljust(10, "○")
+            st.markdown(f":primary[{dots}] **{precedent.sentence}**")
+            note(precedent.evidence)
+        else:
+            say("Too few other students have an outcome to say how those like this one fared.")
+        for remark in about.remarks:
+            say(remark)
+
+
+def _record(work: Workspace, caseload: Caseload, student: int) -> None:
+    # Keyed by student and by what is on record, so that a second click finds no button to press.
+    key = f"review_{caseload.roster.audit_id}_{student}_{len(caseload.history(student))}"
+    with st.form(key, border=False, enter_to_submit=False):
+        with st.container(horizontal=True):
+            reviewer = students_access.reviewer(work)
+            text = st.text_input(
+                "Note, or reason for an override", max_chars=LONGEST_NOTE, key=f"{key}_note"
+            )
+        actions: list[tuple[str, Kind, TierName | None, str | None]] = [
+            ("Contacted", "contact", None, "Alt+C"),
+            ("No reply", "attempt", None, "Alt+N"),
+        ]
+        for tier in TIER_NAMES:
+            if tier != TIER_NAMES[caseload.tier[student]]:
+                actions.append((f"Override to {tier.title()}", "override", tier, None))
+        if latest := caseload.standing.latest(student):
+            actions.append((f"Undo “{latest.summary}”", "undo", None, None))
+        with st.container(horizontal=True):
+            pressed = [
+                (kind, tier)
+                for label, kind, tier, shortcut in actions
+                if st.form_submit_button(
+                    label, shortcut=shortcut, type="primary" if kind == "contact" else "secondary"
+                )
+            ]
+    for kind, chosen in pressed:
+        _add(work, caseload, student, kind, reviewer=reviewer, tier=chosen, note=text)
+
+
+def _add(work: Workspace, caseload: Caseload, student: int, kind: Kind, **details: Any) -> None:
+    with explained():
+        review = caseload.review(student, kind, **details)
+        reviews.record(work, review)
+        st.session_state["recorded"] = student, review
+        work.scratch["student"] = None if kind == "attempt" else student
+        st.rerun()
+
+
+def _receipt(work: Workspace, caseload: Caseload) -> None:
+    """The list has moved on by now, so this says what was recorded, and offers to take it back."""
+    student, review = st.session_state.get("recorded", (None, None))
+    if review is not None and caseload.standing.latest(student) == review:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.success(plain(f"Recorded for {review.student}: {review.summary}."))
+            if st.button("Undo", key=f"undo_last_{review.id}"):
+                _add(work, caseload, student, "undo", reviewer=review.reviewer)
+
+
+def _reasons(work: Workspace, about: Facts) -> None:
+    if work.replica is None:
+        st.page_link(page("model"), label="To see the reasons for a score, train a replica")
+        return
+    if not about.reasons:
+        note("The replica has no reason to give for this student.")
+        return
+    for column, raises in zip(st.columns(2), (True, False), strict=True):
+        texts = [
+            f"- {plain(reason.text)}{' :gray-badge[sensitive]' * reason.sensitive}"
+            for reason in about.reasons
+            if reason.raises_risk == raises
+        ]
+        heading = "▲ Raises the risk" if raises else "▼ Lowers the risk"
+        column.markdown("\n".join([f"**{heading}**", *(texts or ["- Nothing much"])]))
+    whose = "the model" if about.reasons_are_own else "the replica, which did not give this score"
+    note(f"Strongest first. These describe {whose}. They are not causes of leaving.")
+
+
+def _activity(about: Facts) -> None:
+    if (weeks := about.activity) is None:
+        return
+    chart = figure(220, xaxis={"title": "Week", "dtick": 1}, yaxis={"title": "Activity"})
+    numbers, typical = weeks["week"].to_numpy(), weeks["typical"].cast(float).to_numpy()
+    chart.add_bar(
+        x=numbers.tolist(), y=weeks["activity"].to_list(), name="This student", marker_color=ACCENT
+    )
+    chart.add_trace(marks.line(numbers, typical, "Typical student", NEUTRAL, 1))
+    draw(chart, "This student's activity in each week, beside a typical student's")
+
+
+def _history(caseload: Caseload, student: int) -> None:
+    history, lines = caseload.history(student), []
+    for review in reversed([review for review in history if review.kind != "undo"]):
+        when = f"{review.at.astimezone():%d %b %Y, %H:%M}".lstrip("0")
+        line = f"{when} · {review.reviewer} · {review.summary}"
+        line = plain(f"{line}: {' '.join(review.note.split())}" if review.note else line)
+        undoing = next((other for other in history if other.undoes == review.id), None)
+        lines.append(
+            f"- ~~{line}~~ (undone by {plain(undoing.reviewer)})" if undoing else f"- {line}"
+        )
+    if lines:
+        st.markdown("\n".join(["**Reviews**", *lines]))
+
+
+@st.dialog("Page for the student", width="large")
+def _explanation(work: Workspace, student: int, audit: str) -> None:
+    # A dialog reruns by itself, and another tab may have changed the audit meanwhile.
+    caseload = students_access.caseload(work)
+    if caseload.roster.audit_id != audit:
+        st.rerun()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        work.notes[CONTACT] = st.text_input(
+            "Who students can speak to (kept with the audit)",
+            work.notes.get(CONTACT, ""),
+            placeholder="Their advisor",
+            max_chars=LONGEST_CONTACT,
+            key=CONTACT,
+        )
+        written = students_access.exported_explanation(caseload, student)
+        download("Download", written.encode, "Explanation PERSONAL DATA.html", key="explanation")
+    st.iframe(written, height=480, alt="The page for the student")

@@ -1,0 +1,158 @@
+"""Whom do I contact, and why?"""
+
+from datetime import date
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from ews_core.advising import Caseload, Query
+from ews_core.advising.exports import Format
+from ews_core.advising.facts import written_score
+from ews_core.auditing.counts import Array
+from ews_core.records.students import TIER_NAMES
+from ews_core.wording import counted
+from pages.parts import students_access, students_card, workspace
+from pages.parts.navigation import needs
+from pages.parts.saving import download
+from pages.parts.text import answer, note, plain
+from pages.parts.workspace import Workspace
+
+PAGE_SIZE = 7
+VIEWS = {
+    "to_contact": "To contact",
+    "contacted": "Contacted",
+    "overridden": "Overridden",
+    "everyone": "Everyone",
+}
+
+
+def show() -> None:
+    work = workspace.current()
+    if not work.audit.has_tiers:
+        return needs("A caseload needs a score or a tier column, or a replica.", "data", "model")
+    caseload = students_access.caseload(work)
+    opening = st.container()
+    query = _filters(work, caseload)
+    students = caseload.find(query)
+    left, right = st.columns([1, 2.3], gap="medium")
+    with opening:
+        answer(_sentence(query, len(students)))
+    with left:
+        _views(work, query)
+        student = _list(work, caseload, query, students)
+        _footer(work, caseload, query, students)
+    with right:
+        students_card.show(work, caseload, student)
+    return None
+
+
+def _sentence(query: Query, size: int) -> str:
+    if query.search.strip():
+        return f"{counted(size)} found." if size else "Nobody here matches that search."
+    if query.view != "to_contact":
+        return f"{counted(size)} {'in this list' if query.view == 'everyone' else query.view}."
+    if not size:
+        return "Nobody is left to contact in this list."
+    return f"{counted(size)} to contact, the most pressing first."
+
+
+def _remembered(work: Workspace, name: str, options: list[Any] | None = None) -> dict[str, Any]:
+    """A widget's options to keep its part of the query through a refresh or a change of page."""
+    key, kept = f"students_{name}", work.scratch.setdefault("students_query", {})
+    if options is not None and kept.get(name) not in options:
+        kept.pop(name, None)
+    st.session_state[key] = kept.get(name, getattr(Query(), name))
+    return {"key": key, "on_change": lambda: kept.update({name: st.session_state[key]})}
+
+
+def _filters(work: Workspace, caseload: Caseload) -> Query:
+    with st.container(horizontal=True):
+        st.text_input(
+            "Search",
+            placeholder="Search by id",
+            label_visibility="collapsed",
+            max_chars=100,
+            **_remembered(work, "search"),
+        )
+        choices = {name: caseload.choices(name) for name in caseload.columns}
+        for name in ("advisor", "programme", "cohort", "tier"):
+            options: list[str] = list(TIER_NAMES) if name == "tier" else choices.get(name, [])
+            remembered = _remembered(work, name, options)
+            if len(options) > 1:
+                st.selectbox(
+                    name.title(),
+                    options,
+                    index=None,
+                    format_func=(lambda tier: f"{tier.title()} Risk") if name == "tier" else str,
+                    placeholder=f"Any {name}",
+                    label_visibility="collapsed",
+                    **remembered,
+                )
+    return Query(**work.scratch["students_query"])
+
+
+def _views(work: Workspace, query: Query) -> None:
+    st.segmented_control(
+        "Show",
+        list(VIEWS),
+        format_func=VIEWS.__getitem__,
+        required=True,
+        disabled=bool(query.search.strip()),
+        label_visibility="collapsed",
+        **_remembered(work, "view"),
+    )
+
+
+def _list(work: Workspace, caseload: Caseload, query: Query, students: Array) -> int | None:
+    """One page of the list. No other row goes to the browser."""
+    if not len(students):
+        return None
+    rows, pages = st.container(), -(-len(students) // PAGE_SIZE)
+    # A widget with a new key starts afresh: at page one for a new query, at the top for a new page.
+    page = 1
+    if pages > 1:
+        page = st.pagination(pages, max_visible_pages=5, key=f"students_page_{hash(query)}")
+    shown = students[(page - 1) * PAGE_SIZE :][:PAGE_SIZE]
+    lines = {}
+    for student, row in zip(shown.tolist(), caseload.table(shown).to_dicts(), strict=True):
+        name, enrolment = caseload.roster.names[student], caseload.roster.enrolments[student]
+        details = [f"score {written_score(row['Score'])}" if "Score" in row else None]
+        details += [row["Last review"] or row.get("Programme")]
+        lines[student] = (
+            f"**{plain(name)}**{f' (enrolment {enrolment})' * (enrolment > 1)} · {row['Tier']}",
+            plain(" · ".join(filter(None, details))),
+        )
+    order, key = list(lines), f"students_chosen_{hash(tuple(lines.items()))}"
+    chosen = work.scratch.get("student")
+    return rows.radio(
+        "Students",
+        order,
+        index=order.index(chosen) if chosen in order else 0,
+        format_func=lambda student: lines[student][0],
+        captions=[caption for _, caption in lines.values()],
+        label_visibility="collapsed",
+        key=key,
+        on_change=lambda: work.scratch.update(student=st.session_state[key]),
+    )
+
+
+def _footer(work: Workspace, caseload: Caseload, query: Query, students: Array) -> None:
+    if query.view == "to_contact" and (caseload.allowed & ~caseload.enrolled).any():
+        if caseload.enrolled.any():
+            st.toggle("Include students who have an outcome", **_remembered(work, "finished"))
+        else:
+            note("All of these students have an outcome already, so this list is a rehearsal.")
+    if work.settings.roles.id is None:
+        needs("With no id column, students go by their row in the file.", "data")
+    formats: dict[Format, str] = {"xlsx": "Excel", "csv": "CSV"}
+    with st.container(horizontal=True):
+        for format, label in formats.items():
+            download(
+                f"Export to {label}",
+                partial(students_access.exported_list, caseload, students, format),
+                f"Students {date.today()} PERSONAL DATA.{format}",
+                key=f"export_{format}",
+                disabled=not len(students),
+            )
+    note(f"An export holds personal data on {counted(len(students))}. Share it with advisors only.")
