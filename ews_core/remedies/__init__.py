@@ -1,0 +1,9 @@
+"""Other ways to fill the tiers, each judged by the audit engine on equal terms."""
+
+from ews_core.remedies.applying import Applied, apply
+from ews_core.remedies.catalogue import read_rule
+from ews_core.remedies.comparison import Comparison, compare
+from ews_core.remedies.judging import Result
+from ews_core.remedies.rule import Rule
+
+__all__ = ["Applied", "Comparison", "Result", "Rule", "apply", "compare", "read_rule"]

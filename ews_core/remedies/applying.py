@@ -1,0 +1,157 @@
+"""A saved rule on another cohort."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from ews_core.auditing import Audit
+from ews_core.auditing.allocation import Allocation
+from ews_core.auditing.scenarios import Scenario
+from ews_core.errors import InputError
+from ews_core.library import as_records
+from ews_core.records import Records, as_text, prepare
+from ews_core.records.attributes import grouping_of
+from ews_core.records.students import TIER_NAMES
+from ews_core.records.wording import key, listed, quoted
+from ews_core.remedies.placing import audit_of, scenario_of
+from ews_core.remedies.rule import Origin, Rule, scores_of
+from ews_core.settings import Settings, Tiers
+from ews_core.wording import counted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ews_core.models import Activity
+
+SCALES: dict[float | None, Any] = {1: "probability", 100: "percent", None: "points"}
+
+
+@dataclass(frozen=True, eq=False)
+class Applied:
+    """`tiers` has `id` and `tier` for every row, with no tier for a student who has no score."""
+
+    tiers: pl.DataFrame
+    audit: Audit
+    scenario: Scenario
+    notices: tuple[str, ...]
+
+    def table(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.tiers.to_dict(as_series=False))
+
+
+def apply(
+    rule: Rule,
+    records: Any,
+    settings: Settings | None = None,
+    *,
+    activity: "Activity | None" = None,
+) -> Applied:
+    """Gives every student in `records` a tier by the rule. No outcomes are needed.
+
+    `settings` name the id and score columns and group the students; where they set no tiers, the
+    rule's own shares are filled. A retrained model that reads `activity` needs this cohort's.
+    """
+    records, settings = as_records(records, settings)
+    records, settings = rule.scored(records, _read_as(rule, records, settings), activity)
+    audit = Audit.of(prepare(records, settings), settings)
+    scores_of(audit)
+    notices = [notice for name in rule.groups if (notice := _strangers(rule, audit, records, name))]
+    if rule.origin.simulated and not records.simulated:
+        notices.append("This rule was fitted to simulated records. Do not use it on real students.")
+    scenario = scenario_of(rule, audit)
+    placed = audit_of(scenario, audit)
+    return Applied(tiers_of(placed, records, settings), placed, scenario, tuple(notices))
+
+
+def tiers_of(audit: Allocation, records: Records, settings: Settings) -> pl.DataFrame:
+    """Each row's `id` (or row number) and `tier`."""
+    if settings.roles.id:
+        ids = as_text(records.column(settings.roles.id))
+    else:
+        numbers = records.row_numbers
+        numbers = np.arange(len(records)) + records.first_row if numbers is None else numbers
+        ids = pl.Series(numbers).cast(pl.String)
+    codes = np.full(len(records), len(TIER_NAMES))
+    codes[audit.students.rows] = audit.tier
+    table = pl.DataFrame({"id": ids, "tier": pl.Series([*TIER_NAMES, None]).gather(codes)})
+    return table.with_columns(simulated=True) if records.simulated else table
+
+
+def origin_of(audit: Allocation, title: str, fitted_to: str, rule: Rule) -> Origin:
+    scores, size, check = scores_of(audit), len(audit.students), audit.students.check
+    asked = audit.asked_shares
+    high = audit.high_places / size
+    medium = audit.upper_places / size - high
+    if asked["high"] is not None and asked["medium"] is not None:
+        high = min(asked["high"], 1)
+        medium = min(asked["medium"], 1 - high)
+    return Origin(
+        title=title,
+        fitted_to=fitted_to if rule.reads_score else "the replica's training students",
+        simulated=bool(check and check._records.simulated),
+        score_means=scores.means,
+        score_scale=SCALES[scores.certain_at],
+        high_share=high,
+        medium_share=medium,
+        flagged=audit.tiers.flagged,
+        quota_per=audit.tiers.quota_per or "",
+        bands={n: bands for n, bands in (check.bands if check else {}).items() if n in rule.groups},
+    )
+
+
+def _read_as(rule: Rule, records: Records, settings: Settings) -> Settings:
+    """The settings, with the scores and bands read as they were when the rule was made."""
+    origin, roles, tiers = rule.origin, settings.roles, settings.tiers
+    own = {key(name) for name in rule.groups}
+    present = {key(name) for name in records.table.columns}
+
+    def kept(name: str | None) -> str | None:
+        return name if name and key(name) in present else None
+
+    others = [name for name in roles.groups if key(name) not in own and kept(name)]
+    roles = replace(
+        roles,
+        groups=(*rule.groups, *others),
+        score_means=origin.score_means,
+        score_scale=origin.score_scale,
+        **{
+            role: kept(getattr(roles, role))
+            for role in ("tier", "cohort", "population", "programme", "advisor")
+        },
+    )
+    # Outcomes play no part, and a new cohort's column may hold anything, such as "Enrolled".
+    roles = replace(roles, outcome=None, at_risk=(), completed=(), unknown=())
+    if tiers.is_unset and roles.tier is None:
+        tiers = Tiers(
+            high_share=origin.high_share,
+            medium_share=origin.medium_share,
+            flagged=origin.flagged,
+            quota_per=origin.quota_per or None,
+        )
+    groupings = {n: each for n, each in settings.groupings.items() if key(n) not in own} | {
+        name: replace(grouping_of(settings, name), bands=origin.bands.get(name, ()))
+        for name in rule.groups
+    }
+    return replace(settings, roles=roles, tiers=tiers, groupings=groupings, only={}, joins=())
+
+
+def _strangers(rule: Rule, audit: Allocation, records: Records, name: str) -> str | None:
+    known, sizes = {key(group) for group in rule.groups[name]}, audit.tally(name).n
+    labels = audit.attribute(name).labels
+    new = {label: int(n) for label, n in zip(labels, sizes, strict=True) if key(label) not in known}
+    if not new:
+        return None
+    found = (
+        f"The rule does not know {listed(new)} in {quoted(name)} ({counted(sum(new.values()))})."
+    )
+    if 2 * sum(new.values()) > sizes.sum():
+        raise InputError(
+            f"{found} Its groups are {listed(rule.groups[name], most=12)}. Group "
+            f"{quoted(records.name)} the same way, with the audit's saved settings (--settings)."
+        )
+    return f"{found} They get no adjustment for it."

@@ -1,0 +1,53 @@
+"""The remedies. A module here lists its own in `REMEDIES`, and needs naming nowhere else."""
+
+import math
+import operator
+import pkgutil
+import tomllib
+from functools import cache, reduce
+from importlib import import_module
+
+import msgspec
+
+from ews_core.errors import InputError
+from ews_core.remedies.evidence import Remedy
+from ews_core.remedies.rule import FORMAT_VERSION, Rule
+
+
+@cache
+def remedies() -> dict[str, Remedy]:
+    modules = [import_module(f"{__name__}.{each.name}") for each in pkgutil.iter_modules(__path__)]
+    found = [remedy for module in modules for remedy in module.REMEDIES]
+    return {remedy.name: remedy for remedy in sorted(found, key=lambda remedy: remedy.place)}
+
+
+def read_rule(content: str | bytes) -> Rule:
+    """Opens what `Rule.to_toml` wrote."""
+    remedies()
+    try:
+        text = content.decode("utf-8-sig") if isinstance(content, bytes) else content
+        fields = tomllib.loads(text, parse_float=_finite)
+        version = fields.pop("version", None)
+        if not isinstance(version, int) or version <= FORMAT_VERSION:
+            if version != FORMAT_VERSION:
+                raise ValueError(f"it does not start with version = {FORMAT_VERSION}")
+            return msgspec.convert(fields, reduce(operator.or_, _kinds(Rule)))
+    except (ValueError, msgspec.ValidationError) as error:
+        raise InputError(
+            f"This is not a saved rule: {error}. Choose a file saved from the Remedies page or "
+            "with --save."
+        ) from None
+    raise InputError(
+        f"This rule is in format {version}, and this release reads format {FORMAT_VERSION}. "
+        "Upgrade EWS Audit to open it."
+    )
+
+
+def _kinds(kind: type[Rule]) -> list[type[Rule]]:
+    return [each for child in kind.__subclasses__() for each in (child, *_kinds(child))]
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a finite number")
+    return number

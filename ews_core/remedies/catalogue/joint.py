@@ -1,0 +1,138 @@
+"""One rule for all attributes at once, and the trade-off between reach and parity.
+
+Take each calibrated score as that student's chance of not completing. Reaching the most
+non-completers with a fixed number of places, while every group's reach stays within a margin of
+everyone's, is then a linear programme. Its answer is to rank by chance × (1 + the weights of the
+student's groups), and the weights are the variables of its dual, which is small and convex.
+"""
+
+import numpy as np
+
+from ews_core.auditing.allocation import Allocation
+from ews_core.auditing.counts import Array
+from ews_core.remedies.chances import Cells, Curve
+from ews_core.remedies.evidence import Evidence, Remedy, tally_of
+from ews_core.remedies.rule import Rule, Table, as_chance, looked_up, signed
+
+MARGIN = 0.005
+# No group's weight passes this, however hard its gap is to close.
+HEAVIEST = 0.9
+
+
+class Weighted(Rule, frozen=True, kw_only=True, tag="weighted"):
+    curve: Curve
+    weights: dict[str, dict[str, float]]
+
+    @property
+    def groups(self) -> dict[str, dict[str, float]]:
+        return self.curve.intercepts | self.weights
+
+    def chance(self, audit: Allocation) -> Array:
+        return self.curve(audit)
+
+    def priority(self, audit: Allocation) -> Array:
+        added = sum(looked_up(audit.attribute(name), own) for name, own in self.weights.items())
+        # Kept above zero, so that among like students a higher risk never ranks lower.
+        return self.chance(audit) * np.maximum(1 + added, 0.01)
+
+    def describe(self) -> str:
+        steps = (
+            "add up the weights of the student's groups, raise or lower their chance of not "
+            "completing by that share of itself, and fill the places from the top."
+        )
+        if self.curve == Curve():
+            return steps.capitalize()
+        return (
+            f"A student's calibrated log-odds are {self.curve.slope:g} × their risk (as log-odds, "
+            f"if the score is a chance) {signed(self.curve.intercept or 1e-9)}, plus their groups' "
+            f"corrections. Then {steps}"
+        )
+
+    def table(self, audit: Allocation) -> Table:
+        corrections = self.curve.intercepts
+        return [
+            {"Attribute": name, "Group": group, "Weight": signed(weight, ".1%")}
+            | (
+                {"Correction": signed(corrections[name].get(group, 0))}
+                if name in corrections
+                else {}
+            )
+            for name, weights in self.weights.items()
+            for group, weight in weights.items()
+        ]
+
+
+def weighted(evidence: Evidence, margin: float) -> Weighted:
+    """The rule that keeps each group's expected reach within `margin` of everyone's."""
+    present, curve = evidence.present, evidence.curve
+    chance = present.ledger.keep("chance", lambda: curve(present))
+    attributes = [present.attribute(name) for name in evidence.choices.attributes]
+    cells = present.ledger.keep("cells", lambda: Cells.of(chance, attributes))
+    weights = _weights(cells, evidence.share, margin, present.tolerances.min_group)
+
+    def excess(rule: Weighted) -> float:
+        placed = present.with_priority(rule.priority(present))
+        gaps = [placed.tier_gaps(a.name, tally_of(placed, a, chance))["eod"] for a in attributes]
+        return sum((gap.value or 0) ** 2 for gap in gaps)
+
+    rules = [Weighted(curve=curve, weights=cells.named(weights * part)) for part in (1, 0.5, 0)]
+    # Coarse scores move students in blocks, which can overshoot: a lighter rule may do better.
+    return min(rules, key=excess) if cells.size.max() > 0.01 * len(chance) else rules[0]
+
+
+def _weights(cells: Cells, share: float, margin: float, fewest: int) -> Array:
+    from scipy.optimize import minimize
+
+    chance, students = cells.value, cells.size / cells.size.sum()
+    need = cells.gather(students * chance)
+    if not 0 < share < 1 or not need.any():
+        return np.zeros(cells.groups)
+    portion = need / (students * chance).sum()
+    order = np.argsort(-chance)
+    above, line, below = np.interp(
+        share + np.array([-0.04, 0, 0.04]), students[order].cumsum(), chance[order]
+    )
+    # The cut-off is blurred over about one student in a hundred, so that the dual is smooth.
+    blur = max((above - below) / 8, line / 1000, 1e-9)
+    # In these units every variable bends the dual about equally.
+    steps = np.where(need * cells.size.sum() >= fewest, 1 / np.sqrt(portion + 1e-12), 0)
+
+    def unpacked(flat: Array) -> tuple[Array, Array]:
+        up, down = flat[1:].reshape(2, -1) * steps
+        return up - down, up + down
+
+    def dual(flat: Array) -> tuple[float, Array]:
+        weights, sizes = unpacked(flat)
+        cutoff = line * (1 + flat[0])
+        over = (chance * (1 + cells.spread(weights) - (portion * weights).sum()) - cutoff) / blur
+        flagged = students * as_chance(over)
+        ahead = cells.gather(flagged * chance) - portion * (flagged * chance).sum()
+        value = blur * (students * np.logaddexp(0, over)).sum() + cutoff * share
+        slopes = [(margin * need + side * ahead) * steps for side in (1, -1)]
+        gradient = np.concatenate([[line * (share - flagged.sum())], *slopes])
+        return (value + margin * (need * sizes).sum()) / line, gradient / line
+
+    line = max(line, 1e-9)
+    bounds = [(None, None), *[(0, HEAVIEST / step if step else 0) for step in steps] * 2]
+    found = minimize(
+        dual,
+        np.zeros(len(bounds)),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=bounds,
+        options={"ftol": 1e-12, "gtol": 1e-6, "maxiter": 200},
+    )
+    weights, _ = unpacked(found.x)
+    # Dividing through leaves the order as it is, and a group that needs no weight at zero.
+    return weights / max(1 - (portion * weights).sum(), 0.1)
+
+
+REMEDIES = [
+    Remedy("joint", "Joint rule", lambda evidence: weighted(evidence, MARGIN), 10),
+    Remedy(
+        "frontier",
+        "Point on the frontier",
+        lambda evidence: weighted(evidence, evidence.choices.margin),
+        20,
+    ),
+]

@@ -1,0 +1,80 @@
+"""Kamiran, Karim and Zhang's reject option: where the score is least sure, groups decide.
+
+A flag is support here, so the benefit of the doubt goes to the groups that are reached less.
+"""
+
+import numpy as np
+
+from ews_core.auditing.allocation import Allocation
+from ews_core.auditing.counts import Array
+from ews_core.auditing.metrics import RATES
+from ews_core.remedies.catalogue.group_cutoffs import large
+from ews_core.remedies.evidence import Evidence, Remedy
+from ews_core.remedies.rule import Rule, Table, as_score, level, level_at, looked_up
+from ews_core.wording import percent
+
+# The shares of students, on each side of the cut-off, that are tried as the band of doubt.
+BANDS = np.arange(0, 0.2001, 0.0025)
+
+
+class RejectOption(Rule, frozen=True, kw_only=True, tag="reject_option"):
+    attribute: str
+    first: dict[str, bool]
+    band: float
+
+    @property
+    def groups(self) -> dict[str, dict[str, bool]]:
+        return {self.attribute: self.first}
+
+    def edges(self, audit: Allocation) -> Array:
+        """The highest and the lowest level in the band."""
+        counts = audit.score_counts()
+        places = audit.ledger.ranking("score").even_places(4000)
+        flagged = counts.above(places).n_flagged[:, 0] / counts.total.sum()
+        share = float(RATES["flagged"].of(audit.tally().pooled()))
+        steps = np.searchsorted(flagged, [share - self.band, share + self.band])
+        return level_at(audit, places[steps.clip(0, len(places) - 1)])
+
+    def priority(self, audit: Allocation) -> Array:
+        (top, bottom), levels = self.edges(audit), level(audit)
+        first = looked_up(audit.attribute(self.attribute), self.first)
+        # The band is folded in two: those who go first take its upper half, in their own order.
+        folded = bottom + (levels - bottom + first * (top - bottom) * (1 + 1e-6)) / (2 + 1e-5)
+        return np.where((levels >= bottom) & (levels <= top), folded, levels)
+
+    def describe(self) -> str:
+        return (
+            f"The {percent(self.band, 1)} of students on each side of the cut-off are in doubt. "
+            f"Among them, the groups of {self.attribute} that are reached less get places first."
+        )
+
+    def table(self, audit: Allocation) -> Table:
+        top, bottom = (as_score(audit, edge).split()[0] for edge in self.edges(audit))
+        return [
+            {"Group": group, f"With a score from {bottom} to {top}": "First" if first else "After"}
+            for group, first in self.first.items()
+        ]
+
+
+def _fit(evidence: Evidence) -> Rule:
+    sweep, reached = evidence.sweep(), RATES["reached"]
+    own, tally = large(sweep, "reached", evidence.fewest), sweep.tally
+    first = own & (reached.of(tally)[sweep.now] < reached.of(tally.pooled())[sweep.now])
+    ahead, behind = (tally.n_flagged[:, side].sum(-1) for side in (first, ~first))
+    flagged, places = ahead + behind, (ahead + behind)[sweep.now]
+    top, bottom = (
+        np.searchsorted(flagged, places + side * BANDS * flagged[-1]).clip(0, len(flagged) - 1)
+        for side in (-1, 1)
+    )
+    # For each band, how far down those who go first get, and then the others.
+    first_to = np.searchsorted(ahead, places - behind[top]).clip(top, bottom)
+    others_to = np.searchsorted(behind, places - ahead[first_to]).clip(top, bottom)
+    rates = reached.of(sweep.at(np.where(first, first_to[:, None], others_to[:, None])))[:, own]
+    return RejectOption(
+        attribute=sweep.attribute.name,
+        first=dict(zip(sweep.attribute.labels, first.tolist(), strict=True)),
+        band=round(float(BANDS[np.ptp(rates, axis=1).argmin()]), 4),
+    )
+
+
+REMEDIES = [Remedy("reject_option", "Reject option by {attribute}", _fit, 40)]

@@ -1,0 +1,121 @@
+"""From scores to chances of not completing, by Platt's logistic calibration."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from ews_core.auditing.allocation import Allocation
+from ews_core.auditing.counts import Array
+from ews_core.auditing.subgroups import _profiles
+from ews_core.records.students import AT_RISK, Attribute
+from ews_core.remedies.rule import as_chance, by_group, level, looked_up
+
+BINS = 400
+# How far a group's calibration is thought to stray from everyone's, in log-odds, before its
+# outcomes are seen. It keeps a small group's curve from following noise.
+STRAY = 0.3
+
+
+class Curve(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Log-odds of not completing = intercept + slope × level. A group may add to either."""
+
+    intercept: float = 0.0
+    slope: float = 1.0
+    intercepts: dict[str, dict[str, float]] = {}
+    slopes: dict[str, dict[str, float]] = {}
+
+    def log_odds(self, audit: Allocation) -> Array:
+        def added(terms: dict[str, dict[str, float]]) -> Array | int:
+            return sum(looked_up(audit.attribute(name), own) for name, own in terms.items())
+
+        slope = self.slope + added(self.slopes)
+        return self.intercept + added(self.intercepts) + slope * level(audit)
+
+    def __call__(self, audit: Allocation) -> Array:
+        return as_chance(self.log_odds(audit))
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Students of the same groups and nearly the same value, pooled so that fitting is quick.
+
+    All the attributes' groups are numbered in one run, which a vector of terms follows.
+    """
+
+    attributes: Sequence[Attribute]
+    of_student: Array
+    size: Array
+    value: Array
+    profile: Array
+    # On the axes (attribute, profile).
+    members: Array
+
+    @classmethod
+    def of(cls, values: Array, attributes: Sequence[Attribute]) -> Self:
+        profile, members = _profiles(list(attributes))
+        edges = np.unique(np.sort(values)[:: max(1, len(values) // BINS)])
+        keys = profile.astype(np.int64) * len(edges) + np.searchsorted(edges, values, "right") - 1
+        keys, cell, size = np.unique(keys, return_inverse=True, return_counts=True)
+        starts = np.cumsum([0, *(len(each.labels) for each in attributes[:-1])])
+        value = np.bincount(cell, values) / size
+        return cls(attributes, cell, size, value, keys // len(edges), members + starts[:, None])
+
+    @property
+    def groups(self) -> int:
+        return sum(len(attribute.labels) for attribute in self.attributes)
+
+    def spread(self, terms: Array) -> Array:
+        """For each cell, the sum of its groups' terms."""
+        return terms[self.members].sum(0)[self.profile]
+
+    def gather(self, values: Array) -> Array:
+        """For each group, the sum of its cells' values."""
+        by_profile = np.tile(np.bincount(self.profile, values), len(self.members))
+        return np.bincount(self.members.ravel(), by_profile, self.groups)
+
+    def named(self, terms: Array, digits: int = 3) -> dict[str, dict[str, float]]:
+        parts = np.split(terms, np.cumsum([len(each.labels) for each in self.attributes])[:-1])
+        return {
+            attribute.name: by_group(attribute, part, digits)
+            for attribute, part in zip(self.attributes, parts, strict=True)
+        }
+
+
+def calibrate(audit: Allocation, attributes: Sequence[str] = (), *, slopes: bool = False) -> Curve:
+    """Fits a curve to students who all have an outcome, with terms for these attributes' groups."""
+    from scipy.optimize import minimize
+
+    cells = Cells.of(level(audit), [audit.attribute(name) for name in attributes or [None]])
+    left = np.bincount(cells.of_student, audit.students.outcome == AT_RISK)
+    centre, unit = float(level(audit).mean()), float(level(audit).std()) or 1.0
+    standard = (cells.value - centre) / unit
+    # Measuring each term in its own standard errors makes the problem round, and so quick.
+    sizes = np.concatenate([[len(audit.students)], cells.gather(cells.size)])
+    steps = np.outer([1, 1], 1 / np.sqrt(sizes / 5 + STRAY**-2))
+    steps[0, 1:] *= bool(attributes)
+    steps[1, 1:] *= slopes
+
+    def loss(flat: Array) -> tuple[float, Array]:
+        terms = flat.reshape(2, -1) * steps
+        intercept, slope = (row[0] + cells.spread(row[1:]) for row in terms)
+        log_odds = intercept + slope * standard
+        excess = cells.size * as_chance(log_odds) - left
+        gradient = np.array([[e.sum(), *cells.gather(e)] for e in (excess, excess * standard)])
+        gradient[:, 1:] += terms[:, 1:] / STRAY**2
+        misfit = (cells.size * np.logaddexp(0, log_odds) - left * log_odds).sum()
+        return misfit + ((terms[:, 1:] / STRAY) ** 2).sum() / 2, (gradient * steps).ravel()
+
+    found = minimize(loss, np.zeros(steps.size), jac=True, method="L-BFGS-B", tol=1e-11)
+    intercept, slope = found.x.reshape(2, -1) * steps
+    intercept, slope = intercept - slope * centre / unit, slope / unit
+    digits = 3 + max(0, int(np.log10(max(unit, abs(centre)))))
+    return Curve(
+        intercept=round(float(intercept[0]), 3),
+        # A flat or falling curve would undo the order of the scores.
+        slope=max(round(float(slope[0]), digits), 10.0**-digits),
+        intercepts=cells.named(intercept[1:]) if attributes else {},
+        slopes=cells.named(slope[1:], digits) if slopes else {},
+    )

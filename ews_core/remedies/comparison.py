@@ -1,0 +1,281 @@
+"""Every remedy on equal terms: the same students, groupings and places."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from ews_core.auditing import Audit
+from ews_core.auditing.ledger import Ledger
+from ews_core.auditing.scenarios import Scenario
+from ews_core.auditing.tables import Row
+from ews_core.errors import InputError
+from ews_core.remedies import catalogue
+from ews_core.remedies.applying import origin_of
+from ews_core.remedies.catalogue.joint import weighted
+from ews_core.remedies.evidence import Choices, Evidence
+from ews_core.remedies.holdout import Holdout, JudgeOn, hold_out
+from ews_core.remedies.judging import Result
+from ews_core.remedies.placing import audit_of, scenario_of
+from ews_core.remedies.recommending import Recommendation, recommend
+from ews_core.remedies.rule import Rule, scores_of
+from ews_core.settings import Settings
+from ews_core.wording import counted, listed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ews_core.models import Replica
+
+MARGINS = (0.15, 0.10, 0.075, 0.05, 0.03, 0.02, 0.01, 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """`comparison["joint"]` is one remedy's `Result`; iterating gives them all."""
+
+    # The tiers as they are, on the judged students.
+    baseline: Result
+    holdout: Holdout
+    _audit: Audit = field(repr=False)
+    _evidence: Evidence = field(repr=False)
+    results: dict[str, Result] = field(default_factory=dict)
+    # The remedies that these records do not allow, each with what it lacks.
+    unavailable: dict[str, str] = field(default_factory=dict)
+
+    def __iter__(self) -> Any:
+        return iter(self.results.values())
+
+    def __getitem__(self, name: str) -> Result:
+        if name in self.unavailable:
+            raise InputError(f'The remedy "{name}" cannot be tried. {self.unavailable[name]}')
+        if name not in self.results:
+            raise InputError(f'"{name}" was not compared. Choose from {", ".join(self.results)}.')
+        return self.results[name]
+
+    def __repr__(self) -> str:
+        return f"{self.recommendation} {self.terms}"
+
+    @property
+    def attribute(self) -> str:
+        """What the remedies for one attribute aim at."""
+        return self._evidence.attribute
+
+    @cached_property
+    def recommendation(self) -> Recommendation:
+        return recommend(self.baseline, self)
+
+    @property
+    def terms(self) -> str:
+        """Who was learnt from and who was judged, in a sentence or two."""
+        holdout = self.holdout
+        who = "" if holdout.judged_on == "everyone" else f"{holdout.judged_on}, "
+        text = f"Fitted to {holdout.fitted_to}; judged on {who}{counted(holdout.judged.sum())}."
+        if holdout.measured:
+            return text
+        if self.baseline.has_reach:
+            return (
+                f"{text} Reach, false alarms and their gaps are expected from the scores, not "
+                "measured."
+            )
+        return f"{text} Only flagging can be compared."
+
+    def rows(self) -> list[Row]:
+        """One row for each remedy, after one for the tiers as they are."""
+        return [
+            {
+                "remedy": result.name,
+                "title": result.title,
+                "uses_groups": result.uses_groups,
+                "basis": "measured" if result.measured else "expected",
+                **result.figures,
+            }
+            for result in (self.baseline, *self)
+        ]
+
+    def table(self) -> "pd.DataFrame":
+        """`rows`, with every attribute's gaps as "ATTRIBUTE: METRIC", and what each harms."""
+        import pandas as pd
+
+        rows = self.rows()
+        for row, result in zip(rows, (self.baseline, *self), strict=True):
+            for name, gaps in result.gaps.items():
+                for metric, gap in gaps.items():
+                    row[f"{name}: {metric}"] = gap.value
+                    row[f"{name}: {metric}_interval"] = gap.interval
+            row["warnings"] = "; ".join(map(str, result.warnings))
+        return pd.DataFrame(rows).set_index("remedy")
+
+    def moves(self) -> "pd.DataFrame":
+        """For each remedy and group, how many students gain a flag and how many lose one."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            {"remedy": result.name, "attribute": name, **row}
+            for result in self
+            for name in result.gaps
+            for row in result.moves(name)
+        )
+
+    @cached_property
+    def frontier(self) -> list[Row]:
+        """Reach and the widest reach gap as the margin tightens. Pick one with `margin=`."""
+        if not self.baseline.has_reach:
+            return []
+        rows = []
+        for margin in (None, *MARGINS):
+            result = self.baseline
+            if margin is not None:
+                result = self.judge("frontier", "", weighted(self._evidence, margin))
+            gaps = {name: result.gaps[name]["eod"] for name in self._evidence.choices.attributes}
+            name = max(gaps, key=lambda name: gaps[name].value or 0)
+            rows.append(
+                {"margin": margin, "reached": result.figures["reached"], "attribute": name}
+                | {"gap": gaps[name].value, "gap_interval": gaps[name].interval}
+                | {"gaps": {name: gap.value for name, gap in gaps.items()}}
+            )
+        return rows
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `ews-audit remedies --json` prints."""
+        found = {}
+        for row, result in zip(self.rows(), (self.baseline, *self), strict=True):
+            found[row.pop("remedy")] = row | {
+                "attributes": {
+                    name: {
+                        "gaps": {metric: asdict(gap) for metric, gap in gaps.items()},
+                        "groups": {move.pop("group"): move for move in result.moves(name)},
+                    }
+                    for name, gaps in result.gaps.items()
+                },
+                "opened": [asdict(each) for each in result.opened],
+                "harmed": [asdict(each) for each in result.harmed],
+                "rule": result.rule
+                and {"text": result.rule.describe(), "table": result.rule_rows()},
+            }
+        return {
+            "students": int(self.holdout.judged.sum()),
+            "held_out": self.holdout.method,
+            "basis": "measured" if self.holdout.measured else "expected",
+            "terms": self.terms,
+            "attribute": self.attribute,
+            "recommendation": asdict(self.recommendation),
+            "baseline": found.pop(self.baseline.name),
+            "remedies": found,
+            "unavailable": self.unavailable,
+        }
+
+    def judge(self, name: str, title: str, rule: Rule) -> Result:
+        audit, judged, workshop = self._audit, self.baseline.audit, self._evidence.workshop
+        origin = origin_of(audit, title, self.holdout.fitted_to, rule)
+        scored = workshop.scored(rule) if workshop and not rule.reads_score else judged
+        rule = msgspec.structs.replace(rule, origin=origin)
+        scenario = scenario_of(rule, audit, judged.students.selected, scored)
+        return replace(
+            self.baseline,
+            name=name,
+            title=title,
+            audit=audit_of(scenario, audit),
+            scenario=scenario,
+            rule=rule,
+            before=self.baseline,
+            scored=scored,
+        )
+
+
+def compare(
+    audit: Audit,
+    *,
+    attribute: str | None = None,
+    attributes: Iterable[str] | None = None,
+    only: Iterable[str] | None = None,
+    judge_on: JudgeOn = "finished",
+    margin: float = 0.03,
+    high_chance: float = 0.5,
+    medium_chance: float = 0.25,
+    replica: "Replica | None" = None,
+    settings: Settings | None = None,
+    retrain: bool = False,
+    progress: Callable[[float, str], None] | None = None,
+    threads: int = 0,
+) -> Comparison:
+    """Fits each remedy, and judges it on students whose outcomes it never saw.
+
+    `attributes` are those that `joint` and `frontier` mend together (all, unless said), and
+    `attribute` is the one that the others aim at (that with the surest reach gap, unless said).
+    `only` names the remedies to try. `judge_on="current"` fits them for a cohort still under way.
+    `margin` is the point on the frontier: how far a group's reach may stray from everyone's.
+    `high_chance` and `medium_chance` are where the tiers start without a quota.
+
+    If the audit is of a `replica`'s held-out students, remedies learn from its validation
+    students, and `retrain` adds those that train another model. Give the audit's `settings` too
+    if its groups are not the replica's own.
+    """
+    scores_of(audit)
+    if audit.ledger.priority is not None:
+        audit = Audit(Ledger(audit.students), audit.tiers, audit.tolerances)
+    names = tuple([attributes] if isinstance(attributes, str) else attributes or ())
+    names = tuple(dict.fromkeys(names or audit.students.attributes))
+    choices = Choices(attribute, names, margin, high_chance, medium_chance)
+    _check(audit, choices, judge_on)
+    wanted = _wanted(only, retrain)
+    workshop = None
+    if replica is not None:
+        from ews_core.remedies.replicas import Workshop
+
+        workshop = Workshop(replica, audit, settings, threads)
+    holdout = hold_out(audit, judge_on, workshop.validation if workshop else None)
+    evidence = Evidence(audit, holdout, choices, workshop)
+    judged = audit if holdout.judged.all() else audit.among(holdout.judged)
+    has_chances = holdout.learn is not None or audit.probability is not None
+    expected = evidence.curve(audit) if has_chances and not holdout.measured else None
+    baseline = Result(
+        "baseline", "Tiers as they are", judged, Scenario(audit.tiers), expected, holdout.measured
+    )
+    comparison = Comparison(baseline, holdout, audit, evidence)
+    slow = [name for name in wanted if catalogue.remedies()[name].retrains]
+    for name in wanted:
+        remedy = catalogue.remedies()[name]
+        title = remedy.title.format(attribute=evidence.attribute)
+        if workshop and name in slow:
+            workshop.begin(progress, title, slow.index(name), len(slow))
+        try:
+            rule = remedy.fit(evidence)
+        except InputError as error:
+            comparison.unavailable[name] = str(error)
+        else:
+            comparison.results[name] = comparison.judge(name, title, rule)
+    return comparison
+
+
+def _wanted(only: Iterable[str] | None, retrain: bool) -> list[str]:
+    known = catalogue.remedies()
+    if only is None:
+        return [name for name, remedy in known.items() if retrain or not remedy.retrains]
+    names = [
+        name.strip().lower().replace("-", "_")
+        for name in ([only] if isinstance(only, str) else only)
+    ]
+    if strange := [name for name in names if name not in known]:
+        raise InputError(
+            f'There is no remedy "{strange[0]}". Choose from {listed(list(known), most=30)}.'
+        )
+    return [name for name in known if name in names]
+
+
+def _check(audit: Audit, choices: Choices, judge_on: str) -> None:
+    if not choices.attributes:
+        raise InputError("Remedies compare groups. Choose at least one attribute (--group).")
+    for name in (*choices.attributes, choices.attribute):
+        audit.attribute(name)
+    if not 0 <= choices.margin <= 1:
+        raise InputError(f"The margin is {choices.margin:g}. Give 0 to 1: 0.03 for three points.")
+    if not 0 < choices.medium_chance <= choices.high_chance < 1:
+        raise InputError(
+            "Give the chances at which High and Medium start between 0 and 1, with Medium's no "
+            "higher than High's."
+        )
+    if judge_on not in ("finished", "current"):
+        raise InputError(f'Judge on "finished" or "current" cohorts, not "{judge_on}".')

@@ -1,0 +1,148 @@
+"""All that a remedy may look at while it is fitted. The judged outcomes are not in it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ews_core.auditing import Audit
+from ews_core.auditing.allocation import Allocation
+from ews_core.auditing.counts import Array, Tally, axis, sums
+from ews_core.auditing.ledger import Ledger
+from ews_core.errors import InputError
+from ews_core.records.students import UNKNOWN, Attribute, Students
+from ews_core.remedies.chances import Curve, calibrate
+from ews_core.remedies.holdout import Holdout, subset
+from ews_core.remedies.rule import Rule, level_at
+from ews_core.settings import Tiers
+
+if TYPE_CHECKING:
+    from ews_core.remedies.replicas import Workshop
+
+STEPS = 2000
+# A rate among fewer students than this is too unsteady to set a group's cut-off by.
+FEWEST_FOR_OWN_RULE = 30
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user may choose. See `compare`."""
+
+    attribute: str | None
+    attributes: tuple[str, ...]
+    margin: float
+    high_chance: float
+    medium_chance: float
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """An entry in the catalogue. `fit` raises `InputError` to say what the records lack."""
+
+    name: str
+    # Where it has "{attribute}", the remedy aims at that one attribute.
+    title: str
+    fit: Callable[["Evidence"], Rule]
+    # Where it stands in the list.
+    place: int
+    retrains: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """One attribute's tally at many cut-offs, from the highest down, and where today's lies."""
+
+    attribute: Attribute
+    levels: Array
+    tally: Tally
+    now: int
+
+    def at(self, steps: Array) -> Tally:
+        """The tally with a cut-off for each group, given as steps on the axes (..., group)."""
+        return Tally(self.tally.flagged[steps, np.arange(steps.shape[-1])], self.tally.total)
+
+
+class Evidence:
+    def __init__(
+        self, audit: Allocation, holdout: Holdout, choices: Choices, workshop: "Workshop | None"
+    ) -> None:
+        self.choices, self.workshop = choices, workshop
+        # Remedies aim at the line between flagged and not, with today's share above it.
+        self.share = float(audit.is_flagged[holdout.target].mean())
+
+        def audited(students: Students) -> Audit:
+            return Audit(Ledger(students), Tiers(high_share=self.share, medium_share=0), tolerances)
+
+        tolerances, target = audit.tolerances, subset(audit.students, holdout.target)
+        # The students that the rule is for, without their outcomes.
+        self.present = audited(replace(target, outcome=np.full(len(target), UNKNOWN, np.int8)))
+        # Other students, who all have an outcome.
+        self.past = holdout.learn and audited(holdout.learn)
+        self.fewest = max(FEWEST_FOR_OWN_RULE, tolerances.min_group)
+
+    def with_outcomes(self) -> Audit:
+        if self.past is None:
+            raise InputError("It learns from outcomes. Add a cohort whose outcomes are known.")
+        return self.past
+
+    @cached_property
+    def curve(self) -> Curve:
+        """The best account of each student's chance: calibrated if it can be, else the score."""
+        if self.past is not None:
+            return calibrate(self.past, self.choices.attributes)
+        if self.present.probability is None:
+            raise InputError(
+                "It needs outcomes, or scores that are chances. Add a cohort whose outcomes are "
+                "known, or say that the scores are percentages (--score-scale percent)."
+            )
+        return Curve()
+
+    @cached_property
+    def attribute(self) -> str:
+        """The one chosen, or else that whose gap most surely exceeds zero."""
+        if self.choices.attribute:
+            return self.choices.attribute
+        has_reach = self.past is not None or self.present.probability is not None
+
+        def surely(name: str) -> tuple[float, float]:
+            audit = self.past or self.present
+            expected = has_reach and self.past is None
+            tally = tally_of(audit, audit.attribute(name), audit.probability if expected else None)
+            gap = audit.tier_gaps(name, tally)["eod" if has_reach else "spd"]
+            return (gap.interval[0], gap.value or 0) if gap.interval else (-1, 0)
+
+        return max(self.choices.attributes, key=surely)
+
+    def sweep(self, *, outcomes: bool = True) -> Sweep:
+        """Of past outcomes, or failing those of expected ones. Without, of present students."""
+        if outcomes and self.past is not None:
+            return sweep(self.past, self.attribute)
+        return sweep(self.present, self.attribute, self.curve(self.present) if outcomes else None)
+
+
+def sweep(audit: Allocation, name: str, chance: Array | None = None) -> Sweep:
+    attribute = audit.attribute(name)
+    places = np.union1d(audit.ranking.even_places(STEPS), audit.flagged_places)
+    if chance is None:
+        tally = audit.counts(attribute).above(places)
+    else:
+        step = np.searchsorted(places, audit.ranking.rank, "right"), len(places)
+        flagged = _expected(chance, None, step, axis(attribute)).cumsum(0)
+        tally = Tally(flagged, flagged[-1])
+    now = int(np.searchsorted(places, audit.flagged_places))
+    return Sweep(attribute, level_at(audit, places), tally, now)
+
+
+def tally_of(audit: Allocation, attribute: Attribute, chance: Array | None) -> Tally:
+    """The engine's tally or, given chances, the one to expect once the outcomes are in."""
+    if chance is None:
+        return audit.tally(attribute)
+    table = _expected(chance, audit.students.selected, (audit.is_flagged, 2), axis(attribute))
+    return Tally(table[1], table.sum(0))
+
+
+def _expected(chance: Array, where: Array | None, *axes: tuple[Array, int]) -> Array:
+    everyone, at_risk = (sums(*axes, weights=weights, where=where) for weights in (None, chance))
+    return np.stack([everyone - at_risk, at_risk, np.zeros_like(at_risk)], axis=-1).clip(0)

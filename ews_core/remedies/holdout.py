@@ -1,0 +1,141 @@
+"""Whose outcomes remedies learn from, and on whom they are judged. Nobody is on both sides."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from ews_core.auditing.allocation import Allocation
+from ews_core.auditing.counts import Array
+from ews_core.auditing.intervals import SEED
+from ews_core.errors import InputError
+from ews_core.records.students import (
+    AT_RISK,
+    COMPLETED,
+    NOT_RECORDED,
+    UNKNOWN,
+    Attribute,
+    Students,
+)
+from ews_core.remedies.rule import scores_of
+from ews_core.wording import counted, listed
+
+JudgeOn = Literal["finished", "current"]
+
+# The fewest students of each outcome to learn from, and to be judged on.
+FEWEST = 20
+# Cohorts are held out, from the latest back, until they have this many outcomes or this share.
+ENOUGH, ENOUGH_SHARE = 1000, 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Holdout:
+    method: Literal["later_cohort", "current_cohort", "validation", "half", "scores_alone"]
+    # The students whose outcomes may be read, if there are any.
+    learn: Students | None
+    # Masks over the audit's students: those judged, and those whose scores a rule is made for.
+    judged: Array
+    target: Array
+    # Whether the judged students' outcomes are known. If not, their figures are expected ones.
+    measured: bool
+    fitted_to: str
+    judged_on: str
+
+
+def hold_out(audit: Allocation, judge_on: JudgeOn, validation: Students | None = None) -> Holdout:
+    students = audit.students
+    counts = np.ones(len(students), bool) if students.selected is None else students.selected
+    known = counts & (students.outcome != UNKNOWN)
+    if judge_on == "current" and (waiting := current_cohorts(audit)):
+        judged, names = _members(audit, waiting)
+        past = known & ~judged
+        learn = subset(students, past) if _enough(students.outcome[past]) else validation
+        fitted_to = "the outcomes of earlier cohorts" if learn else "the scores alone"
+        return Holdout("current_cohort", learn, judged, judged, False, fitted_to, names)
+    if validation is not None and _enough(validation.outcome):
+        fitted_to = f"the outcomes of the replica's {len(validation):,} validation students"
+        measured = _enough(students.outcome[counts]) and _mostly(known, counts)
+        return Holdout("validation", validation, counts, counts, measured, fitted_to, "everyone")
+    if latest := _latest_cohorts(audit):
+        judged, names = _members(audit, latest)
+        assert students.cohort is not None
+        past = known & (students.cohort.codes < min(latest))
+        if _enough(students.outcome[past]) and _enough(students.outcome[judged]):
+            fitted_to = f"the outcomes of {counted(past.sum())} in earlier cohorts"
+            learn = subset(students, past)
+            return Holdout("later_cohort", learn, judged, judged, True, fitted_to, names)
+    half = known & _half(audit)
+    if _enough(students.outcome[half]) and _enough(students.outcome[known & ~half]):
+        fitted_to = f"the outcomes of a random half ({counted(half.sum())})"
+        learn = subset(students, half)
+        return Holdout("half", learn, counts & ~half, counts, True, fitted_to, "the others")
+    if known.any() and scores_of(audit).probability is None:
+        raise InputError(
+            f"Too few outcomes are known to try remedies fairly: it takes about {2 * FEWEST} "
+            f"students who completed and {2 * FEWEST} who did not. Add an earlier cohort."
+        )
+    return Holdout("scores_alone", None, counts, counts, False, "the scores alone", "everyone")
+
+
+def current_cohorts(audit: Allocation) -> list[int]:
+    """The cohorts after the last finished one. Their early leavers alone would mislead."""
+    finished, present = _cohorts(audit)
+    return [code for code in present if finished and code > finished[-1]]
+
+
+def subset(students: Students, kept: Array) -> Students:
+    """Some students as if they were everyone. Groups keep their codes."""
+
+    def some(attribute: Attribute) -> Attribute:
+        return replace(attribute, codes=attribute.codes[kept])
+
+    return Students(
+        outcome=students.outcome[kept],
+        attributes={name: some(attribute) for name, attribute in students.attributes.items()},
+        scores=students.scores and replace(students.scores, values=students.scores.values[kept]),
+    )
+
+
+def _cohorts(audit: Allocation) -> tuple[list[int], list[int]]:
+    """The codes of the finished cohorts, and of all that have a date and students."""
+    cohort = audit.students.cohort
+    if cohort is None:
+        return [], []
+    tally = audit.tally(cohort)
+    present = [int(at) for at in np.flatnonzero(tally.n) if cohort.labels[at] != NOT_RECORDED]
+    return [at for at in present if 2 * tally.known[at] > tally.n[at]], present
+
+
+def _latest_cohorts(audit: Allocation) -> list[int]:
+    finished, _ = _cohorts(audit)
+    if len(finished) < 2:
+        return []
+    running = np.cumsum(audit.tally(audit.students.cohort).known[finished][::-1])
+    needed = int(np.searchsorted(running, min(ENOUGH, ENOUGH_SHARE * running[-1]))) + 1
+    return finished[-needed:]
+
+
+def _members(audit: Allocation, codes: list[int]) -> tuple[Array, str]:
+    cohort, selected = audit.students.cohort, audit.students.selected
+    assert cohort is not None
+    members = np.isin(cohort.codes, codes)
+    names = listed([cohort.labels[code] for code in codes], most=3)
+    return members if selected is None else members & selected, f"the {names} intake"
+
+
+def _half(audit: Allocation) -> Array:
+    """Seeded lots, drawn in an order that the order of the rows does not change."""
+    students = audit.students
+    groups = [students.attributes[name].codes for name in sorted(students.attributes)]
+    order = np.lexsort([students.outcome, *groups, scores_of(audit).risk])
+    half = np.empty(len(order), bool)
+    half[order] = np.random.default_rng(SEED).permutation(len(order)) % 2 == 0
+    return half
+
+
+def _enough(outcome: Array) -> bool:
+    return min((outcome == AT_RISK).sum(), (outcome == COMPLETED).sum()) >= FEWEST
+
+
+def _mostly(part: Array, whole: Array) -> bool:
+    return 2 * int(part.sum()) > int(whole.sum())

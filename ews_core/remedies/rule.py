@@ -1,0 +1,149 @@
+"""What every remedy ends in: a rule that a person can read, save and apply to another cohort."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import msgspec
+import numpy as np
+
+from ews_core.auditing.allocation import Allocation
+from ews_core.auditing.counts import Array
+from ews_core.errors import InputError
+from ews_core.records import Attribute, Records, Scores
+from ews_core.records.wording import key
+from ews_core.settings import Settings
+
+if TYPE_CHECKING:
+    from ews_core.models import Activity
+
+FORMAT_VERSION = 1
+# Chances of exactly 0 and 1 have no log-odds.
+EDGE = 1e-6
+
+Table = list[dict[str, str]]
+
+
+class Origin(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What a rule was made for. Another cohort is read, and its places are set, the same way."""
+
+    title: str = ""
+    fitted_to: str = ""
+    simulated: bool = False
+    score_means: Literal["risk", "success"] = "risk"
+    score_scale: Literal["probability", "percent", "points"] = "probability"
+    high_share: float = 0.23
+    medium_share: float = 0.27
+    flagged: Literal["high", "medium"] = "high"
+    quota_per: Literal["population", "cohort", ""] = ""
+    bands: dict[str, tuple[float, ...]] = {}
+
+
+class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="kind"):
+    """The same score and groups always get the same tier: no rule draws lots."""
+
+    origin: Origin = Origin()
+    # Whether it reads the records' own score column.
+    reads_score: ClassVar[bool] = True
+
+    @property
+    def groups(self) -> Mapping[str, Mapping[str, object]]:
+        """The attributes that it looks up, each with the groups that it knows."""
+        return {}
+
+    @property
+    def uses_groups(self) -> bool:
+        """Whether a student's group counts at decision time, which is unlawful in some places."""
+        return bool(self.groups)
+
+    def priority(self, audit: Allocation) -> Array:
+        """The order in which students get places, highest first."""
+        raise NotImplementedError
+
+    def tier(self, audit: Allocation) -> Array | None:
+        """Each student's tier, for a rule that sets the number of places itself."""
+        return None
+
+    def chance(self, audit: Allocation) -> Array | None:
+        """Each student's chance of not completing, as it is told under this rule."""
+        return audit.probability
+
+    def describe(self) -> str:
+        """How to follow the rule, given its table."""
+        raise NotImplementedError
+
+    def table(self, audit: Allocation) -> Table:
+        """The rule as rows of text, with cut-offs as they fall in its own `audit`."""
+        raise NotImplementedError
+
+    def scored(
+        self, records: Records, settings: Settings, activity: "Activity | None"
+    ) -> tuple[Records, Settings]:
+        """Another cohort's records, with the score that this rule reads."""
+        return records, settings
+
+    def to_toml(self) -> str:
+        content = {"version": FORMAT_VERSION, **msgspec.to_builtins(self)}
+        return msgspec.toml.encode(content).decode()
+
+
+def scores_of(audit: Allocation) -> Scores:
+    if audit.students.scores is None:
+        raise InputError(
+            "Remedies need a score. Name a score column (--score), or train a replica."
+        )
+    return audit.students.scores
+
+
+def level(audit: Allocation) -> Array:
+    """Risk on the scale that rules add to: log-odds for a probability, and otherwise points."""
+    scores = scores_of(audit)
+
+    def compute() -> Array:
+        if scores.probability is None:
+            return scores.risk
+        chance = np.clip(scores.probability, EDGE, 1 - EDGE)
+        return np.log(chance / (1 - chance))
+
+    return audit.ledger.keep("level", compute)
+
+
+def level_at(audit: Allocation, places: Array | list[int]) -> Array:
+    """The level of the last student to get one of so many places by score; with none, the top."""
+    levels = audit.ledger.keep("levels in order", lambda: np.sort(level(audit))[::-1])
+    return levels[np.maximum(np.asarray(places) - 1, 0)]
+
+
+def as_chance(log_odds: Array) -> Array:
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)
+
+
+def as_score(audit: Allocation, at_level: float) -> str:
+    """A level in the score's own units, with the side on which risk lies."""
+    scores = scores_of(audit)
+    if not np.isfinite(at_level):
+        return "Nobody"
+    value = scores.sign * at_level
+    if scores.certain_at is not None:
+        value = float(as_chance(np.array(value))) * scores.certain_at
+    return f"{value:.4g} or {'more' if scores.means == 'risk' else 'less'}"
+
+
+def looked_up(attribute: Attribute, values: Mapping[str, float]) -> Array:
+    """Each student's group's value. A group that the rule has never seen gets no adjustment."""
+    known = {key(group): value for group, value in values.items()}
+    return np.array([known.get(key(label), 0) for label in attribute.labels], float)[
+        attribute.codes
+    ]
+
+
+def by_group(attribute: Attribute, values: Array, digits: int = 3) -> dict[str, float]:
+    """Rounded, so that the rule which is shown is exactly the rule which is followed."""
+    return dict(zip(attribute.labels, (np.round(values, digits) + 0.0).tolist(), strict=True))
+
+
+def signed(value: float, form: str = ".3f") -> str:
+    """
+    >>> signed(-0.25), signed(0.012, ".1%"), signed(0)
+    ('−0.250', '+1.2%', '0')
+    """
+    return f"{value:+{form}}".replace("-", "−") if value else "0"
