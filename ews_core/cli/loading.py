@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ews_core.errors import InputError
 from ews_core.records import Records, as_text, join, prepare, read
 from ews_core.records.attributes import grouping_of, is_birth
-from ews_core.records.reading import file_bytes
+from ews_core.records.content import file_bytes
 from ews_core.records.table import find_column
 from ews_core.records.wording import key, quoted
 from ews_core.settings import Join, Reading, Roles, Settings, Tiers

@@ -1,6 +1,13 @@
 """From files as institutions have them to one checked table of students."""
 
-from ews_core.records.cells import as_dates, as_numbers, as_text, holds_dates, holds_numbers
+from ews_core.records.cells import (
+    as_dates,
+    as_numbers,
+    as_text,
+    holds_dates,
+    holds_numbers,
+    is_text,
+)
 from ews_core.records.check import DataCheck
 from ews_core.records.entry import prepare
 from ews_core.records.groups import as_attribute, as_cohorts
@@ -25,6 +32,7 @@ __all__ = [
     "from_frame",
     "holds_dates",
     "holds_numbers",
+    "is_text",
     "join",
     "prepare",
     "read",

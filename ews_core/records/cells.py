@@ -2,9 +2,7 @@
 
 from datetime import date
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from ews_core.errors import InputError
 from ews_core.records.wording import quoted
@@ -13,13 +11,16 @@ from ews_core.records.wording import quoted
 MISSING = ("", "na", "n/a", "n.a.", "#n/a", "#null!", "nan", "null", "none", "<na>", "\\n", "nat")
 MISSING += ("-", "--", "–", "—", ".", "?")
 
-_SPACES = " \t\r\n\u00a0\u202f\u200b\ufeff"
 _NUMBER = {
     ".": r"^[+-]?(\d*|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?([eE][+-]?\d+)?$",
     ",": r"^[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?([eE][+-]?\d+)?$",
 }
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _NUMERIC_DATE = r"^(\d{1,2}) (\d{1,2}) \d{4}$"
+
+
+def is_text(column: pl.Series) -> bool:
+    return isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum)
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -31,29 +32,26 @@ def as_text(column: pl.Series) -> pl.Series:
             f"Column {quoted(column.name)} does not hold plain text, numbers or dates. Choose "
             "another column."
         )
-    text = column.cast(pl.String).str.strip_chars(_SPACES)
+    text = column.cast(pl.String).str.strip_chars()
     blank = text == ""
     return text.set(blank.fill_null(False), None) if blank.any() else text
 
 
-def distinct(column: pl.Series) -> tuple[pl.Series, NDArray[np.integer]]:
-    """The column's different cells as text, and each row's position among them.
-
-    Some of the cells may be in no row. The last is null, for the blanks.
-    """
-    if column.dtype == pl.Enum:
-        values = column.dtype.categories  # type: ignore[attr-defined]
-    else:
-        if column.dtype != pl.Categorical:
-            text = column if column.dtype == pl.String else as_text(column)
-            column = text.cast(own_categories())
-        present = column.unique().drop_nulls()
-        positions = present.to_physical()
-        size = int(positions.to_numpy().max(initial=0)) + 1
-        values = pl.repeat(None, size, dtype=pl.String, eager=True)
-        values = values.scatter(positions, present.cast(pl.String))
-    codes = column.to_physical().cast(pl.Int32).fill_null(len(values))
-    return as_text(values).extend_constant(None, 1).alias(column.name), codes.to_numpy()
+def distinct(column: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The column's different cells as text (null if blank), and each row's position among them."""
+    if not isinstance(column.dtype, pl.Categorical | pl.Enum):
+        column = (column if is_text(column) else as_text(column)).cast(own_categories())
+    present = column.unique().drop_nulls()
+    present = present.gather(present.to_physical().arg_sort())
+    values, stored = as_text(present), present.to_physical()
+    codes = column.to_physical().cast(pl.UInt32)
+    if len(stored) and stored[-1] >= len(stored):
+        # Some categories are in no row.
+        position = pl.zeros(stored[-1] + 1, pl.UInt32, eager=True)
+        codes = position.scatter(stored, pl.int_range(len(stored), eager=True)).gather(codes)
+    if column.has_nulls():
+        return values.extend_constant(None, 1), codes.fill_null(len(values))
+    return values, codes
 
 
 def own_categories() -> pl.Categorical:
@@ -75,7 +73,7 @@ def as_numbers(column: pl.Series, *, decimal: str | None = None) -> pl.Series:
     >>> as_numbers(pl.Series(["0,5", " 45 ", "1.234,5", "NA"])).to_list()
     [0.5, 45.0, 1234.5, None]
     """
-    if column.dtype in (pl.Categorical, pl.Enum):
+    if isinstance(column.dtype, pl.Categorical | pl.Enum):
         values, codes = distinct(column)
         return as_numbers(values, decimal=decimal).gather(codes)
     if column.dtype == pl.Float32:
@@ -192,7 +190,7 @@ def holds_numbers(column: pl.Series) -> bool:
     """Whether the column has numbers in it, and nothing else but missing cells."""
     if column.dtype.is_numeric():
         return column.null_count() < len(column)
-    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if not is_text(column):
         return False
     text = _sample(column).str.replace_all(r"[.,%\s'’$€£−]", "").str.replace(r"^$", "x")
     return (
@@ -204,7 +202,7 @@ def holds_numbers(column: pl.Series) -> bool:
 
 def holds_dates(column: pl.Series) -> bool:
     """Whether most of the column's cells are dates. Plain numbers never are."""
-    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if not is_text(column):
         return column.dtype in (pl.Date, pl.Datetime)
     text = _sample(column)
     text = text.set(~text.str.contains(r"\d\D+\d"), None)

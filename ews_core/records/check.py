@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ews_core.records.cells import as_text
+from ews_core.records.cells import as_text, is_text
 from ews_core.records.students import Attribute
 from ews_core.records.table import Records
 from ews_core.wording import counted
@@ -60,7 +60,7 @@ class DataCheck:
         for column in self._records.table.iter_columns():
             if column.name in self._missing:
                 blank = self._missing[column.name]
-            elif column.dtype in (pl.String, pl.Categorical, pl.Enum):
+            elif is_text(column):
                 blank = as_text(column).is_null().to_numpy()
             else:
                 filled = column.fill_nan(None) if column.dtype.is_float() else column

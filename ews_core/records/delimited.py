@@ -13,6 +13,7 @@ import polars as pl
 from ews_core.errors import InputError
 from ews_core.records import limits
 from ews_core.records.cells import own_categories
+from ews_core.records.content import BLOCK, Content
 from ews_core.records.layout import HEAD_ROWS, find_header, tidied, wanted_columns
 from ews_core.records.table import Records, column_names
 from ews_core.records.wording import quoted
@@ -21,57 +22,59 @@ from ews_core.wording import counted
 
 _SEPARATORS = "\t;|,"
 _ENCODINGS = {"utf-8": "UTF-8", "utf-16": "UTF-16", "cp1252": "Windows-1252"}
-_BLOCK = 1 << 20
+_SOME = 1 << 16
 # A column after the last, which catches the cells of a row that has too many.
 _OVERFLOW = "\0"
 
 
 def read_text(
-    content: bytes, name: str, reading: Reading, columns: Sequence[str] | None
+    content: Content, name: str, reading: Reading, columns: Sequence[str] | None
 ) -> Records:
     content, encoding = _as_utf8(content, name, reading.encoding)
-    declared = re.match(rb'(?:\xef\xbb\xbf)?"?sep=([^\w\r\n])"?[^\w\r\n]*(\r\n|\r|\n)', content)
+    start = content.part(0, BLOCK)
+    declared = re.match(rb'(?:\xef\xbb\xbf)?"?sep=([^\w\r\n])"?[^\w\r\n]*(\r\n|\r|\n)', start)
     if declared:
         # Excel does not show this line, or count it as a row.
-        content = content[declared.end() :]
-    head = content[:_BLOCK].decode("utf-8-sig", "ignore")
+        content = Content(content.part(declared.end(), content.size), name)
+    head = content.part(0, BLOCK).decode("utf-8-sig", "ignore")
     if len(re.findall(r"[\x00-\x08\x0e-\x1a]", head[:2000])) > len(head[:2000]) / 20:
         raise InputError(
             f"{quoted(name)} is not a table in any format read here. Save it as CSV or xlsx. If it "
             "is UTF-16 text with no byte-order mark, say so (--encoding utf-16-le)."
         )
-    separator = reading.separator or (declared[1].decode() if declared else _separator(head))
+    separator = reading.separator or (
+        declared[1].decode() if declared else _separator(head[: 2 * _SOME])
+    )
     rows = _head_rows(head, separator)
     header = reading.header_row - 1 if reading.header_row else find_header(rows, name)
     if header >= len(rows) or not rows[header]:
         raise InputError(f"{quoted(name)} has no column names in row {header + 1}. Give another.")
     names = column_names(rows[header])
-    if len(content) > limits.ROWS * 2:
-        # Lines are counted only if the first block suggests there could be too many.
-        lines = head.count("\n") * len(content) // _BLOCK
-        if lines * 4 > limits.ROWS or lines * len(names) * 4 > limits.CELLS:
-            limits.check_shape(name, content.count(b"\n") - header - 1, len(names))
+    # Lines are counted only if the first block suggests that there could be too many.
+    lines = start.count(b"\n") * content.size // BLOCK
+    if lines * 4 > limits.ROWS or lines * len(names) * 4 > limits.CELLS:
+        lines = sum(block.count(b"\n") for _, block in content.blocks())
+        limits.check_shape(name, lines - header - 1, len(names))
     limits.check_shape(name, 0, len(names))
 
     body = rows[header + 1 :]
     schema = {column: _kind(body, position) for position, column in enumerate(names)}
-    wanted = wanted_columns(names, columns if len(content) > _BLOCK else None)
+    wanted = wanted_columns(names, columns if content.size > BLOCK else None)
     # Polars reads strict CSV. Python's reader also takes stray quotes and old line ends.
-    strict = not re.search(rf'\r(?!\n|$)|{re.escape(separator)} +"', head[:65_536])
+    strict = not re.search(rf'\r(?!\n|$)|{re.escape(separator)} +"', head[:_SOME])
     table = _parse(content, separator, header, schema, wanted) if strict else None
     if table is None:
         table = _parse(_rewritten(content, separator, header, names, name), ",", 0, schema, wanted)
     if table is None:
         raise InputError(f"{quoted(name)} cannot be read as a table. Export it again as CSV.")
     limits.check_shape(name, table.height, table.width)
-    if '="' in head[:65_536]:
+    if '="' in head[:_SOME]:
         # How some systems keep Excel from dropping an id's leading zeros: ="00417".
         table = table.with_columns(pl.col(pl.String).str.replace(r'^="(.*)"$', "$1"))
 
     notices = [] if encoding == "UTF-8" else [f"{quoted(name)} was read as {encoding} text."]
-    last = _head_rows(
-        content[content.rfind(b"\n") + 1 :][:65_536].decode(errors="ignore"), separator
-    )
+    end = content.part(max(0, content.size - _SOME), _SOME)
+    last = _head_rows(end.rpartition(b"\n")[2].decode(errors="ignore"), separator)
     if last and 1 < len(last[-1]) < min(map(len, body[:-1]), default=0):
         notices.append(f"The last row of {quoted(name)} stops short. Was the export cut off?")
     return tidied(
@@ -79,21 +82,20 @@ def read_text(
     )
 
 
-def _as_utf8(content: bytes, name: str, encoding: str | None) -> tuple[bytes, str]:
+def _as_utf8(content: Content, name: str, encoding: str | None) -> tuple[Content, str]:
     if encoding is None:
-        if content.isascii():
+        telling = _telling_part(content)
+        if not telling:
             return content, "UTF-8"
         from charset_normalizer import from_bytes
 
         # Left to choose among all code pages, it takes French for Central European.
-        best = from_bytes(
-            _telling_part(content), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
-        ).best()
+        best = from_bytes(telling, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
         encoding = best.encoding if best else "utf-8"
     try:
         encoding = codecs.lookup(encoding).name
         if encoding != "utf-8":
-            content = content.decode(encoding).encode()
+            content = Content(content.whole().decode(encoding).encode(), name)
     except LookupError:
         raise InputError(
             f"There is no text encoding {quoted(encoding)}. Give one such as utf-8 or cp1250."
@@ -103,17 +105,14 @@ def _as_utf8(content: bytes, name: str, encoding: str | None) -> tuple[bytes, st
     return content, _ENCODINGS.get(encoding, encoding)
 
 
-def _telling_part(content: bytes) -> bytes:
-    """The first block that is not plain ASCII, ending between characters."""
-    start = next(
-        start
-        for start in range(0, len(content), _BLOCK)
-        if not content[start : start + _BLOCK].isascii()
-    )
-    end = start + _BLOCK
-    while not content[end : end + 1].isascii() and end < start + 2 * _BLOCK:
-        end += 2
-    return content[start:end]
+def _telling_part(content: Content) -> bytes:
+    """The first block that is not plain ASCII, if any is, ending between characters."""
+    for start, block in content.blocks():
+        if not block.isascii():
+            more = content.part(start + BLOCK, _SOME)
+            end = next((at for at in range(0, len(more), 2) if more[at] < 128), len(more))
+            return block + more[:end]
+    return b""
 
 
 def _wrong_encoding(name: str, encoding: str) -> InputError:
@@ -154,12 +153,13 @@ def _kind(body: Sequence[Sequence[str]], position: int) -> pl.DataType:
 
 
 def _parse(
-    content: bytes, separator: str, header: int, schema: dict[str, pl.DataType], wanted: list[str]
+    content: Content, separator: str, header: int, schema: dict[str, pl.DataType], wanted: list[str]
 ) -> pl.DataFrame | None:
     """The rows below the header, or None unless they are strict CSV that fits under it."""
     try:
         table = pl.read_csv(
-            content,
+            content.source,
+            glob=False,
             has_header=False,
             skip_rows=header + 1,
             separator=separator,
@@ -174,11 +174,16 @@ def _parse(
     return None if table[_OVERFLOW].count() else table.drop(_OVERFLOW)
 
 
-def _rewritten(content: bytes, separator: str, header: int, names: list[str], name: str) -> bytes:
+def _rewritten(
+    content: Content, separator: str, header: int, names: list[str], name: str
+) -> Content:
     """The table as strict CSV, or an error that names the row at fault."""
-    lines = io.TextIOWrapper(io.BytesIO(content.replace(b"\r\r\n", b"\n")), "utf-8-sig", newline="")
+    lines = io.TextIOWrapper(
+        io.BytesIO(content.whole().replace(b"\r\r\n", b"\n")), "utf-8-sig", newline=""
+    )
     rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    strict = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="")
+    written = io.BytesIO()
+    strict = io.TextIOWrapper(written, "utf-8", newline="")
     writer, number = csv.writer(strict), 0
     writer.writerow(["names"])
     try:
@@ -200,4 +205,5 @@ def _rewritten(content: bytes, separator: str, header: int, names: list[str], na
             f"Row {number + 1} of {quoted(name)} has a quotation mark that is not closed where its "
             "cell ends. Correct that cell, or export the file again."
         ) from None
-    return strict.detach().getvalue()
+    strict.flush()
+    return Content(written.getvalue(), name)

@@ -41,17 +41,16 @@ def as_attribute(
 def _by_value(column: pl.Series, most: int, alike: Callable[[str], str]) -> Attribute:
     values, codes = distinct(column)
     # Spellings merge, so the limit is on groups; this only spares a long look at a column of ids.
-    if len(values) - values.null_count() > most * 20 and column.n_unique() > most * 20:
-        raise _too_many(column.name, column.n_unique(), most)
-    counts = np.bincount(codes, minlength=len(values))
-    present = np.flatnonzero(counts)
+    if len(values) > most * 20:
+        raise _too_many(column.name, len(values), most)
     spellings: dict[str, list[tuple[int, str]]] = {}
-    for position, value in zip(present, values.gather(present), strict=True):
+    for position, value in enumerate(values):
         text = tidy(value or "") or NOT_RECORDED
         spellings.setdefault(alike(text), []).append((position, text))
     if len(spellings) > most:
         raise _too_many(column.name, len(spellings), most)
 
+    counts = np.bincount(codes.to_numpy()) if len(spellings) < len(values) else np.ones(len(values))
     members = {}
     for shared, found in spellings.items():
         # The commonest spelling names the group; on a tie, the one in mixed case.
@@ -63,7 +62,7 @@ def _by_value(column: pl.Series, most: int, alike: Callable[[str], str]) -> Attr
     recode = np.zeros(len(values), np.int32)
     for code, label in enumerate(labels):
         recode[members[label]] = code
-    return Attribute(column.name, tuple(labels), recode.take(codes))
+    return Attribute(column.name, tuple(labels), pl.Series(recode).gather(codes).to_numpy())
 
 
 def _too_many(name: str, count: int, most: int) -> InputError:

@@ -1,5 +1,6 @@
 """What the outcome, score and tier columns say about each student."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 
@@ -68,7 +69,7 @@ def outcome_codes(values: Attribute, roles: Roles) -> NDArray[np.int8]:
             "outcome yet (--unknown)."
         )
     codes = np.array([meanings.get(key(label), UNKNOWN) for label in values.labels], np.int8)
-    return codes.take(values.codes)
+    return codes[values.codes]
 
 
 def plain_tier(label: str) -> int | None:
@@ -89,7 +90,7 @@ def tier_codes(values: Attribute, roles: Roles) -> NDArray[np.int8]:
             f"Column {quoted(values.name)} has {listed(unnamed)}, with no tier given. Say of each "
             "whether it is High (--high-tier), Medium (--medium-tier) or Low Risk (--low-tier)."
         )
-    return np.array(list(codes.values()), np.int8).take(values.codes)
+    return np.array(list(codes.values()), np.int8)[values.codes]
 
 
 def as_scores(values: NDArray[np.float64], roles: Roles) -> Scores:
@@ -110,19 +111,22 @@ def as_scores(values: NDArray[np.float64], roles: Roles) -> Scores:
 
 def runs_backwards(risk: NDArray[np.number], outcome: NDArray[np.int8]) -> float | None:
     """The AUC, if it is further below one half than chance would put it once in a hundred."""
-    left, stayed = risk[outcome == AT_RISK], risk[outcome == COMPLETED]
-    if not len(left) or not len(stayed):
+    # A sample of 50,000 fixes the AUC to about 0.003, which settles the usual case at once.
+    step = len(risk) // 50_000
+    if step > 1 and _auc(risk[::step], outcome[::step])[0] > 0.497:
         return None
-    # Sorting is spared when the means differ the right way by more than an outlier could cause.
-    if len(risk) > 50_000 and left.mean() - stayed.mean() > 0.2 * risk.std():
-        return None
-    left.sort()
-    stayed.sort()
-    below = np.searchsorted(stayed, left, "left") + np.searchsorted(stayed, left, "right")
-    pairs = len(left) * len(stayed)
-    auc = float(below.sum() / 2 / pairs)
-    error = np.sqrt((len(left) + len(stayed) + 1) / 12 / pairs)
+    auc, error = _auc(risk, outcome)
     return auc if auc < 0.5 - max(2.33 * error, 0.01) else None
+
+
+def _auc(risk: NDArray[np.number], outcome: NDArray[np.int8]) -> tuple[float, float]:
+    """The AUC, and its standard error for a score that knows nothing."""
+    left, stayed = np.sort(risk[outcome == AT_RISK]), np.sort(risk[outcome == COMPLETED])
+    pairs = len(left) * len(stayed)
+    if not pairs:
+        return math.nan, math.nan
+    below = np.searchsorted(stayed, left, "left") + np.searchsorted(stayed, left, "right")
+    return float(below.sum() / 2 / pairs), math.sqrt((len(left) + len(stayed) + 1) / 12 / pairs)
 
 
 def check_direction(

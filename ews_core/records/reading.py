@@ -10,29 +10,17 @@ import polars as pl
 
 from ews_core.errors import InputError
 from ews_core.records import limits
+from ews_core.records.content import Content, file_bytes
 from ews_core.records.delimited import read_text
 from ews_core.records.layout import wanted_columns
 from ews_core.records.table import Records, column_names, is_simulated
 from ews_core.records.wording import quoted
 from ews_core.settings import Reading
 
-EXTENSIONS = [
-    "csv",
-    "tsv",
-    "txt",
-    "dat",
-    "xlsx",
-    "xlsm",
-    "xlsb",
-    "xls",
-    "ods",
-    "parquet",
-    "sav",
-    "zsav",
-    "dta",
-    "sas7bdat",
-    "xpt",
-]
+EXTENSIONS = (
+    *("csv", "tsv", "txt", "dat", "xlsx", "xlsm", "xlsb", "xls", "ods"),
+    *("parquet", "sav", "zsav", "dta", "sas7bdat", "xpt"),
+)
 
 # How each format starts. Names mislead: many a report.xls is text.
 _SIGNATURES = {
@@ -71,20 +59,17 @@ def read(
     >>> read(b"Risk report\\n\\nid;risk\\n00417;0,5\\n00418;0,2\\nTotal;0,7").table.rows()
     [('00417', '0,5'), ('00418', '0,2')]
     """
-    if isinstance(source, bytes):
-        content, name = source, name or "the file"
-        limits.check_bytes(name, len(content))
-    else:
-        content, name = file_bytes(source), name or Path(source).name
-    kind = _format(content, name)
+    name = name or ("the file" if isinstance(source, bytes) else Path(source).name)
+    content = Content(source, name)
+    kind = _format(content.part(0, 200), name)
     if kind == "text":
         records = read_text(content, name, reading, columns)
     elif kind == "parquet":
-        records = _read_parquet(content, name, columns)
+        records = _read_parquet(content.source, name, columns)
     elif kind == "workbook":
         from ews_core.records.workbooks import read_workbook
 
-        records = read_workbook(content, name, reading, columns)
+        records = read_workbook(content.whole(), name, reading, columns)
     else:
         from ews_core.records.statistical import read_labelled
 
@@ -95,7 +80,7 @@ def read(
             )
             catalogue = next((file_bytes(file) for file in beside if file.is_file()), None)
         labels = catalogue if kind == "sas7bdat" else None
-        records = read_labelled(content, name, kind, reading.encoding, labels)
+        records = read_labelled(content.whole(), name, kind, reading.encoding, labels)
     if not len(records):
         raise InputError(f"{quoted(name)} has a header but no students in it. Export it again.")
     return replace(records, simulated=is_simulated(records.table))
@@ -110,23 +95,6 @@ def sheets_of(content: bytes, name: str) -> list[str]:
     return sheet_names(content, name)
 
 
-def file_bytes(path: str | os.PathLike[str]) -> bytes:
-    file = Path(path)
-    try:
-        limits.check_bytes(file.name, file.stat().st_size)
-        with file.open("rb") as opened:
-            # A pipe has no size to check beforehand.
-            content = opened.read() if file.is_file() else opened.read(limits.BYTES + 1)
-    except FileNotFoundError:
-        raise InputError(f'There is no file "{file}". Check its name and folder.') from None
-    except OSError as error:
-        raise InputError(
-            f'"{file}" cannot be opened: {error.strerror}. If Excel has it open, close it there.'
-        ) from None
-    limits.check_bytes(file.name, len(content))
-    return content
-
-
 def _format(content: bytes, name: str) -> str:
     start = content[:200]
     for signature, problem in _NOT_TABLES.items():
@@ -135,9 +103,9 @@ def _format(content: bytes, name: str) -> str:
     return next((kind for kind, found in _SIGNATURES.items() if re.match(found, start)), "text")
 
 
-def _read_parquet(content: bytes, name: str, columns: Sequence[str] | None) -> Records:
+def _read_parquet(content: Path | bytes, name: str, columns: Sequence[str] | None) -> Records:
     try:
-        found = pl.scan_parquet(content)
+        found = pl.scan_parquet(content, glob=False, hive_partitioning=False)
         stored = found.collect_schema().names()
         limits.check_shape(name, found.select(pl.len()).collect().item(), len(stored))
         names = column_names(stored)
