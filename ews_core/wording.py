@@ -14,6 +14,22 @@ def percent(share: float | None, digits: int = 0) -> str:
     return MISSING if share is None or math.isnan(share) else f"{share:.{digits}%}"
 
 
+def share_of(part: float, whole: float) -> str:
+    """
+    >>> share_of(23, 100), share_of(59, 200)
+    ('23%', '29.5%')
+    """
+    return f"{round(100 * part / max(whole, 1), 1):g}%"
+
+
+def signed(count: float) -> str:
+    """
+    >>> signed(1200), signed(-3.2), signed(0.2)
+    ('+1,200', '−3', '0')
+    """
+    return f"{round(count):+,}".replace("-", "−") if round(count) else "0"
+
+
 def points(gap: float, digits: int = 0) -> str:
     """
     >>> points(0.124), points(-0.01), points(0.124, 1)

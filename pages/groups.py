@@ -161,9 +161,9 @@ def _cohorts(work: Workspace, audit: Audit, attribute: str) -> None:
         return needs("Name a cohort column, with two cohorts or more, to follow them.", "data")
     changes = sum(reading.changed for reading in readings)
     say(
-        f"Diamonds mark {counted(changes, 'change')} between cohorts larger than chance."
+        f"Diamonds mark {counted(changes, 'change')} from earlier cohorts, beyond chance."
         if changes
-        else "Nothing changed from one cohort to the next by more than chance."
+        else "No cohort differs from earlier ones by more than chance."
     )
     readings.sort(key=lambda reading: list(MEASURES).index(reading.measure))
     columns = st.columns(2)

@@ -26,9 +26,6 @@ def _scenarios(work: Workspace) -> None:
         name = row.text_input("Name for these cut-offs", max_chars=60, width=320).strip()
         if row.form_submit_button("Pin", type="primary"):
             work.pin(name)
-    st.dataframe(
-        scenario_rows(work), hide_index=True, height="content", alt="Pinned scenarios side by side"
-    )
     baseline = work.scenarios[work.baseline]
     for number, (name, scenario) in enumerate(work.scenarios.items()):
         with st.container(horizontal=True, vertical_alignment="center", key=f"scenario_{number}"):
@@ -47,3 +44,6 @@ def _scenarios(work: Workspace) -> None:
             if st.button("Unpin", f"unpin_{number}", disabled=not others):
                 del work.scenarios[name]
                 st.rerun()
+    st.dataframe(
+        scenario_rows(work), hide_index=True, height="content", alt="Pinned scenarios side by side"
+    )

@@ -174,7 +174,7 @@ function drawCards(find, table) {
       make("div", {}, pair),
     );
     const { labels } = table.groups;
-    const versus = ([higher, lower]) => `${labels[higher]} over ${labels[lower]}`;
+    const versus = ([higher, lower]) => `“${labels[higher]}” above “${labels[lower]}”`;
     updates.push((at) => {
       const found = table.verdicts[gap.verdict[at]];
       const known = gap.value[at] !== null;
@@ -273,20 +273,21 @@ function drawCurves(find, table) {
   const attribute = focused(table);
   const { share, missed } = table.stops;
   const points = (values, most) =>
-    values.flatMap((value, at) => (value === null ? [] : [`${share[at]} ${100 - (100 * value) / most}`]));
+    values.flatMap((value, at) => (value === null ? [] : [`${100 - share[at]} ${100 - (100 * value) / most}`]));
   const line = (name, found) => make("path", { class: name, d: found.length ? `M${found.join("L")}` : "" });
   const updates = [];
 
   function curve(title, scale, paths, readOut) {
     const [now, reading] = [make("i", { class: "now" }), make("small")];
     updates.push((at) => {
-      now.style.left = `${share[at]}%`;
+      now.style.left = `${100 - share[at]}%`;
       reading.textContent = readOut(at);
     });
     const picture = { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img" };
-    const svg = make("svg", { ...picture, "aria-label": `${title} as more are flagged` }, ...paths);
-    const ends = ["Nobody", `height: ${scale}`, "All"].map((text) => make("span", {}, text));
-    const area = make("div", { class: "area" }, svg, now);
+    const svg = make("svg", { ...picture, "aria-label": `${title} at each cut-off` }, ...paths);
+    const ends = ["Flag everyone", "Flag nobody"].map((text) => make("span", {}, text));
+    const top = make("div", { class: "scale top-scale quiet" }, ...scale.map((text) => make("span", {}, text)));
+    const area = make("div", { class: "area" }, top, svg, now);
     return make("div", { class: "curve" }, make("b", {}, title), reading, area, make("div", { class: "scale quiet" }, ...ends));
   }
 
@@ -303,12 +304,12 @@ function drawCurves(find, table) {
       line("line", points(value, most)),
     ];
     const readOut = (at) => `Now ${tenths(value[at])} points, ratio ${tenths(ratio[at], "×")}`;
-    return curve(label, `${most} points, ${topRatio}×`, paths, readOut);
+    return curve(label, [`${most} points`, `${topRatio}×`], paths, readOut);
   });
   if (table.hasOutcomes) {
     const most = largest(missed) || 1;
     const readOut = (at) => `Now ${whole(missed[at])} ${table.period}`;
-    curves.push(curve("Non-completers missed", whole(most), [line("line", points(missed, most))], readOut));
+    curves.push(curve("Non-completers missed", [whole(most)], [line("line", points(missed, most))], readOut));
   }
   find("#curves").replaceChildren(...curves);
   find("#curves-note").textContent =

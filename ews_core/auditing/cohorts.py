@@ -20,13 +20,13 @@ MEASURES = {
     "auc": "AUC",
     "overprediction": "Predicted less observed risk",
     "calibration_error": "Calibration error",
-    "score_drift": "Score drift from the cohort before",
+    "score_drift": "Score drift from earlier cohorts",
 }
 
 
 @dataclass(frozen=True)
 class Reading:
-    """One measure in one cohort. `changed`: it differs from the cohort before, beyond chance."""
+    """One measure in one cohort. `changed`: it differs from earlier cohorts, beyond chance."""
 
     cohort: str
     measure: str
@@ -60,7 +60,11 @@ def _series(
 
     kept = np.flatnonzero(~np.isnan(values + errors))
     values, errors = values[kept], errors[kept]
-    change = divide(np.diff(values), np.hypot(errors[1:], errors[:-1]))
+    # Against the weighted mean of all earlier cohorts, so that a slow drift shows too.
+    weights = 1 / np.maximum(errors, 1e-9) ** 2
+    earlier = np.cumsum(weights)[:-1]
+    shift = values[1:] - np.cumsum(weights * values)[:-1] / earlier
+    change = shift / np.sqrt(1 / weights[1:] + 1 / earlier)
     p_values = [np.nan, *(2 * ndtr(-np.abs(change))).tolist()]
     for at, value, error, p in zip(kept, values.tolist(), errors.tolist(), p_values, strict=False):
         interval = (value - Z * error, value + Z * error)
@@ -105,15 +109,16 @@ def _gaps(audit: Allocation, cohort: Attribute) -> Iterator[Reading]:
 
 
 def _drift(audit: Allocation, cohort: Attribute) -> Iterator[Reading]:
-    """Kolmogorov and Smirnov's distance between one cohort's scores and the next's."""
+    """Kolmogorov and Smirnov's distance between one cohort's scores and all earlier ones."""
     from scipy.special import kolmogorov
 
     if audit.students.scores is None:
         return
     binned = audit.score_counts(cohort).binned(500).sum(axis=1)
     kept = np.flatnonzero(binned.sum(-1) >= audit.tolerances.min_group)
-    sizes = binned[kept].sum(-1)
-    distances = np.abs(np.diff(binned[kept].cumsum(-1) / sizes[:, None], axis=0)).max(-1)
-    p_values = kolmogorov(distances / np.sqrt(1 / sizes[1:] + 1 / sizes[:-1]))
+    below = binned[kept].cumsum(-1)
+    own, earlier = below[1:], below.cumsum(0)[:-1]
+    distances = np.abs(own / own[:, -1:] - earlier / earlier[:, -1:]).max(-1)
+    p_values = kolmogorov(distances / np.sqrt(1 / own[:, -1] + 1 / earlier[:, -1]))
     for at, distance, p in zip(kept[1:], distances.tolist(), p_values.tolist(), strict=True):
         yield Reading(cohort.labels[at], "score_drift", distance, None, p)

@@ -11,7 +11,7 @@ from ews_core.auditing.gaps import VERDICT_LABELS, Gap
 from ews_core.auditing.metrics import METRICS, RATES
 from ews_core.auditing.stages import Estimate, Trace, trace
 from ews_core.auditing.subgroups import Subgroup
-from ews_core.wording import counted, listed, percent, points, roughly, times
+from ews_core.wording import counted, listed, percent, points, roughly, share_of, times
 
 MOST_FINDINGS = 7
 # A stage is said to widen a gap only by this much or more, and beyond chance.
@@ -59,7 +59,7 @@ def overview_of(audit: Allocation, flagged: int, reached: int) -> str:
         return f"There are no scores or tiers to audit yet. The records hold {students}{known}."
     start = (
         f"Flagging {counted(flagged / period.years)} {period.phrase} "
-        f"({percent(flagged / max(int(everyone.n), 1))})"
+        f"({share_of(flagged, int(everyone.n))})"
     )
     if not everyone.at_risk:
         return f"{start}. Who is missed cannot be told until outcomes are known."
@@ -242,7 +242,7 @@ def _latest_change(audit: Allocation, cohorts: list[Reading]) -> Iterator[Findin
         ]
         yield Finding(
             "cohort",
-            f"The latest cohort, {latest}, differs from the one before",
+            f"The latest cohort, {latest}, differs from those before",
             f"These moved by more than chance: {listed(names, most=4)}.",
             changed[0].attribute,
             changed[0].measure,

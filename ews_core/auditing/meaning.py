@@ -84,7 +84,8 @@ def medium_evidence(audit: Allocation) -> Row | None:
     if unsure:
         text += (
             " So Medium mixes students who will finish with students who will not, and the model "
-            "can hardly tell them apart: it marks uncertainty, and is no measure of moderate need."
+            "can hardly tell which. That is uncertainty: nothing here shows that each has a "
+            "moderate need."
         )
     return {**medium, "auc_within": float(auc), "model_is_unsure": unsure, "sentence": text}
 

@@ -7,7 +7,7 @@ import numpy as np
 from ews_core.auditing.allocation import Allocation, Period
 from ews_core.auditing.counts import Array, Tally
 from ews_core.settings import Tiers
-from ews_core.wording import counted, listed, percent, points
+from ews_core.wording import counted, listed, points, share_of, signed
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +34,8 @@ def describe(audit: Allocation) -> str:
     if not audit.has_tiers:
         return "No tiers"
     size = audit.ranking.size
-    text = (
-        f"{percent(audit.high_places / size, 1)} High, "
-        f"{percent((audit.upper_places - audit.high_places) / size, 1)} Medium"
-    ).replace(".0%", "%")
+    medium = audit.upper_places - audit.high_places
+    text = f"{share_of(audit.high_places, size)} High, {share_of(medium, size)} Medium"
     if audit.basis == "deployed":
         text += ", as deployed"
     if audit.basis in ("population", "cohort"):
@@ -70,17 +68,19 @@ def change_of(
     """Who gains or loses a flag, how many non-completers that reaches, and what the gap does."""
     if np.array_equal(before.flagged, after.flagged):
         return "The same number of each group is flagged."
-    moved = (after.n_flagged - before.n_flagged) / period.years
-    total = round(moved.sum())
-    who = [
-        f"{round(moved[at]):+,} {labels[at]}".replace("-", "−", int(moved[at] < 0))
-        for at in np.argsort(-np.abs(moved), kind="stable")
-        if round(moved[at])
-    ]
-    text = f"{_more(total)} flagged {period.phrase}" + (f": {listed(who, most=3)}." if who else ".")
+
+    def shown(count: Array) -> int:
+        # Rounded before subtracting, so that the change agrees with the totals on screen.
+        return round(count.sum() / period.years)
+
+    moved = np.round((after.n_flagged - before.n_flagged) / period.years)
+    total = shown(after.n_flagged) - shown(before.n_flagged)
+    most = [at for at in np.argsort(-np.abs(moved), kind="stable") if moved[at]]
+    who = listed([f"“{labels[at]}” ({signed(moved[at])})" for at in most[:2]])
+    text = f"{_more(total)} flagged {period.phrase}"
+    text += f", {'mostly ' if len(most) > 2 else ''}in {who}." if who else "."
     if after.at_risk.any():
-        reached = round((after.tp.sum() - before.tp.sum()) / period.years)
-        text += f" {_more(reached, 'non-completer')} reached."
+        text += f" {_more(shown(after.fn) - shown(before.fn), 'non-completer')} missed."
     if gap_before is None or gap_after is None or np.isnan(gap_before + gap_after):
         return text
     name = "reach" if after.at_risk.any() else "flagging"

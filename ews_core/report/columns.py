@@ -9,7 +9,7 @@ from ews_core.auditing.metrics import METRICS, RATES
 from ews_core.auditing.stages import STAGES
 from ews_core.auditing.tables import PAIR_MEASURES
 from ews_core.report.style import VERDICT_MARKS
-from ews_core.wording import MISSING, percent
+from ews_core.wording import MISSING, percent, signed
 
 Writer = Callable[[Any], str]
 
@@ -43,7 +43,7 @@ COLUMNS: dict[str, tuple[str, Writer]] = {
     "tier": ("Tier", str.title),
     "stage": ("Stage", STAGES.__getitem__),
     "metric": ("Gap", lambda name: METRICS[name].label),
-    "between": ("Between", " and ".join),
+    "between": ("Between", " v ".join),
     "verdict": ("Verdict", lambda name: f"{VERDICT_MARKS[name]} {VERDICT_LABELS[name]}"),
     "left_out": ("Too small to judge", ", ".join),
     "n": ("Students", _count),
@@ -57,7 +57,7 @@ COLUMNS: dict[str, tuple[str, Writer]] = {
     "fp": ("Flagged, completed", _count),
     "fn": ("Not flagged, did not complete", _count),
     "tn": ("Not flagged, completed", _count),
-    "extra_students": ("More than at others' rate", lambda v: f"{round(v):+,}".replace("-", "−")),
+    "extra_students": ("More than at others' rate", signed),
     "harm": ("Harm", lambda name: RATES[name].label),
     "rate": ("Rate", _share),
     "others": ("Everyone else", _share),

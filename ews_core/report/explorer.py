@@ -90,7 +90,7 @@ def _gap(pairs: RatePairs, detailed: bool) -> dict[str, Any]:
     return headline | {
         "low": _percent(pairs.lower),
         "high": _percent(pairs.upper),
-        "ratio": _rounded(pairs.ratio, 1),
+        "ratio": _rounded(pairs.ratio, 4),
         "widest": np.transpose(pairs.widest).tolist(),
         "named": np.where(concern, pairs.concerning, pairs.widest).T.tolist(),
     }

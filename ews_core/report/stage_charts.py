@@ -75,7 +75,11 @@ def outcome_chart(rows: list[Row]) -> go.Figure:
             hoverinfo="name+text",
             marker={
                 "color": PALETTE[at % len(PALETTE)],
-                "pattern": {"shape": patterns[at % len(patterns)], "solidity": 0.08},
+                "pattern": {
+                    "shape": patterns[at % len(patterns)],
+                    "fillmode": "overlay",
+                    "fgopacity": 0.25,
+                },
             },
         )
     return chart.update_layout(barmode="stack", legend_traceorder="normal")
