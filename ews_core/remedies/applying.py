@@ -17,7 +17,7 @@ from ews_core.records.attributes import grouping_of
 from ews_core.records.students import TIER_NAMES
 from ews_core.records.wording import key, listed, quoted
 from ews_core.remedies.placing import audit_of, scenario_of
-from ews_core.remedies.rule import Origin, Rule, scores_of
+from ews_core.remedies.rule import Origin, Rule, scale_of, scores_of
 from ews_core.settings import Settings, Tiers
 from ews_core.wording import counted
 
@@ -25,8 +25,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ews_core.models import Activity
-
-SCALES: dict[float | None, Any] = {1: "probability", 100: "percent", None: "points"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +93,7 @@ def origin_of(audit: Allocation, title: str, fitted_to: str, rule: Rule) -> Orig
         fitted_to=fitted_to if rule.reads_score else "the replica's training students",
         simulated=bool(check and check._records.simulated),
         score_means=scores.means,
-        score_scale=SCALES[scores.certain_at],
+        score_scale=scale_of(audit.students),
         high_share=high,
         medium_share=medium,
         flagged=audit.tiers.flagged,

@@ -1,6 +1,6 @@
 """Every remedy on equal terms: the same students, groupings and places."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -16,10 +16,11 @@ from ews_core.remedies import catalogue
 from ews_core.remedies.applying import origin_of
 from ews_core.remedies.catalogue.joint import weighted
 from ews_core.remedies.evidence import Choices, Evidence
-from ews_core.remedies.holdout import Holdout, JudgeOn, hold_out
+from ews_core.remedies.holdout import Holdout, JudgeOn, hold_out, read_earlier
 from ews_core.remedies.judging import Result
 from ews_core.remedies.placing import audit_of, scenario_of
 from ews_core.remedies.recommending import Recommendation, recommend
+from ews_core.remedies.replicas import Retrained, Workshop
 from ews_core.remedies.rule import Rule, scores_of
 from ews_core.settings import Settings
 from ews_core.wording import counted, listed
@@ -45,7 +46,7 @@ class Comparison:
     # The remedies that these records do not allow, each with what it lacks.
     unavailable: dict[str, str] = field(default_factory=dict)
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[Result]:
         return iter(self.results.values())
 
     def __getitem__(self, name: str) -> Result:
@@ -170,7 +171,9 @@ class Comparison:
     def judge(self, name: str, title: str, rule: Rule) -> Result:
         audit, judged, workshop = self._audit, self.baseline.audit, self._evidence.workshop
         origin = origin_of(audit, title, self.holdout.fitted_to, rule)
-        scored = workshop.scored(rule) if workshop and not rule.reads_score else judged
+        scored = judged
+        if workshop and isinstance(rule, Retrained):
+            scored = workshop.scored(rule, judged)
         rule = msgspec.structs.replace(rule, origin=origin)
         scenario = scenario_of(rule, audit, judged.students.selected, scored)
         return replace(
@@ -195,6 +198,7 @@ def compare(
     margin: float = 0.03,
     high_chance: float = 0.5,
     medium_chance: float = 0.25,
+    earlier: Any = None,
     replica: "Replica | None" = None,
     settings: Settings | None = None,
     retrain: bool = False,
@@ -209,9 +213,10 @@ def compare(
     `margin` is the point on the frontier: how far a group's reach may stray from everyone's.
     `high_chance` and `medium_chance` are where the tiers start without a quota.
 
-    If the audit is of a `replica`'s held-out students, remedies learn from its validation
-    students, and `retrain` adds those that train another model. Give the audit's `settings` too
-    if its groups are not the replica's own.
+    Given `earlier` records with outcomes, and the `settings` that read them as the audit's were
+    read, remedies learn from those and are judged on everyone. If the audit is of a `replica`'s
+    held-out students, its validation students serve so, and `retrain` adds the remedies that
+    train another model. `progress` and `threads` are as in `models.train`.
     """
     scores_of(audit)
     if audit.ledger.priority is not None:
@@ -223,10 +228,12 @@ def compare(
     wanted = _wanted(only, retrain)
     workshop = None
     if replica is not None:
-        from ews_core.remedies.replicas import Workshop
-
+        settings = settings or replica.held_out()[1]
         workshop = Workshop(replica, audit, settings, threads)
-    holdout = hold_out(audit, judge_on, workshop.validation if workshop else None)
+        if earlier is None and replica.is_in("validation").any():
+            earlier = replica.students("validation")[0]
+    other = None if earlier is None else read_earlier(earlier, settings, audit.students)
+    holdout = hold_out(audit, judge_on, other)
     evidence = Evidence(audit, holdout, choices, workshop)
     judged = audit if holdout.judged.all() else audit.among(holdout.judged)
     has_chances = holdout.learn is not None or audit.probability is not None
@@ -239,8 +246,8 @@ def compare(
     for name in wanted:
         remedy = catalogue.remedies()[name]
         title = remedy.title.format(attribute=evidence.attribute)
-        if workshop and name in slow:
-            workshop.begin(progress, title, slow.index(name), len(slow))
+        if workshop and progress and name in slow:
+            workshop.report(progress, title, slow.index(name), len(slow))
         try:
             rule = remedy.fit(evidence)
         except InputError as error:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,11 +14,9 @@ from ews_core.errors import InputError
 from ews_core.records.students import UNKNOWN, Attribute, Students
 from ews_core.remedies.chances import Curve, calibrate
 from ews_core.remedies.holdout import Holdout, subset
+from ews_core.remedies.replicas import Workshop
 from ews_core.remedies.rule import Rule, level_at
 from ews_core.settings import Tiers
-
-if TYPE_CHECKING:
-    from ews_core.remedies.replicas import Workshop
 
 STEPS = 2000
 # A rate among fewer students than this is too unsteady to set a group's cut-off by.
@@ -66,7 +63,7 @@ class Sweep:
 
 class Evidence:
     def __init__(
-        self, audit: Allocation, holdout: Holdout, choices: Choices, workshop: "Workshop | None"
+        self, audit: Allocation, holdout: Holdout, choices: Choices, workshop: Workshop | None
     ) -> None:
         self.choices, self.workshop = choices, workshop
         # Remedies aim at the line between flagged and not, with today's share above it.
@@ -86,6 +83,11 @@ class Evidence:
         if self.past is None:
             raise InputError("It learns from outcomes. Add a cohort whose outcomes are known.")
         return self.past
+
+    def with_replica(self) -> Workshop:
+        if self.workshop is None:
+            raise InputError("It trains another model. Train a replica first (--replica).")
+        return self.workshop
 
     @cached_property
     def curve(self) -> Curve:

@@ -1,14 +1,18 @@
 """Whose outcomes remedies learn from, and on whom they are judged. Nobody is on both sides."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from msgspec.structs import replace as changed
 
 from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.counts import Array
 from ews_core.auditing.intervals import SEED
 from ews_core.errors import InputError
+from ews_core.library import as_records
+from ews_core.records import prepare
+from ews_core.records.attributes import grouping_of
 from ews_core.records.students import (
     AT_RISK,
     COMPLETED,
@@ -17,7 +21,9 @@ from ews_core.records.students import (
     Attribute,
     Students,
 )
-from ews_core.remedies.rule import scores_of
+from ews_core.records.wording import key
+from ews_core.remedies.rule import scale_of, scores_of
+from ews_core.settings import Settings
 from ews_core.wording import counted, listed
 
 JudgeOn = Literal["finished", "current"]
@@ -30,7 +36,7 @@ ENOUGH, ENOUGH_SHARE = 1000, 0.25
 
 @dataclass(frozen=True, eq=False)
 class Holdout:
-    method: Literal["later_cohort", "current_cohort", "validation", "half", "scores_alone"]
+    method: Literal["later_cohort", "current_cohort", "earlier_records", "half", "scores_alone"]
     # The students whose outcomes may be read, if there are any.
     learn: Students | None
     # Masks over the audit's students: those judged, and those whose scores a rule is made for.
@@ -42,32 +48,32 @@ class Holdout:
     judged_on: str
 
 
-def hold_out(audit: Allocation, judge_on: JudgeOn, validation: Students | None = None) -> Holdout:
+def hold_out(audit: Allocation, judge_on: JudgeOn, earlier: Students | None = None) -> Holdout:
     students = audit.students
     counts = np.ones(len(students), bool) if students.selected is None else students.selected
     known = counts & (students.outcome != UNKNOWN)
     if judge_on == "current" and (waiting := current_cohorts(audit)):
         judged, names = _members(audit, waiting)
         past = known & ~judged
-        learn = subset(students, past) if _enough(students.outcome[past]) else validation
-        fitted_to = "the outcomes of earlier cohorts" if learn else "the scores alone"
+        learn = subset(students, past) if _enough(students.outcome[past]) else earlier
+        fitted_to = _outcomes_of(learn, "in earlier cohorts") if learn else "the scores alone"
         return Holdout("current_cohort", learn, judged, judged, False, fitted_to, names)
-    if validation is not None and _enough(validation.outcome):
-        fitted_to = f"the outcomes of the replica's {len(validation):,} validation students"
+    if earlier is not None:
+        fitted_to = _outcomes_of(earlier, "outside this audit")
         measured = _enough(students.outcome[counts]) and _mostly(known, counts)
-        return Holdout("validation", validation, counts, counts, measured, fitted_to, "everyone")
+        return Holdout("earlier_records", earlier, counts, counts, measured, fitted_to, "everyone")
     if latest := _latest_cohorts(audit):
         judged, names = _members(audit, latest)
         assert students.cohort is not None
         past = known & (students.cohort.codes < min(latest))
         if _enough(students.outcome[past]) and _enough(students.outcome[judged]):
-            fitted_to = f"the outcomes of {counted(past.sum())} in earlier cohorts"
             learn = subset(students, past)
+            fitted_to = _outcomes_of(learn, "in earlier cohorts")
             return Holdout("later_cohort", learn, judged, judged, True, fitted_to, names)
     half = known & _half(audit)
     if _enough(students.outcome[half]) and _enough(students.outcome[known & ~half]):
-        fitted_to = f"the outcomes of a random half ({counted(half.sum())})"
         learn = subset(students, half)
+        fitted_to = _outcomes_of(learn, "drawn at random")
         return Holdout("half", learn, counts & ~half, counts, True, fitted_to, "the others")
     if known.any() and scores_of(audit).probability is None:
         raise InputError(
@@ -75,6 +81,37 @@ def hold_out(audit: Allocation, judge_on: JudgeOn, validation: Students | None =
             f"students who completed and {2 * FEWEST} who did not. Add an earlier cohort."
         )
     return Holdout("scores_alone", None, counts, counts, False, "the scores alone", "everyone")
+
+
+def read_earlier(source: Any, settings: Settings | None, like: Students) -> Students | None:
+    """Other records' students, in the audit's groups. None if too few have an outcome."""
+    if settings is None:
+        raise InputError("Give the settings that say how to read the earlier records.")
+    records, settings = as_records(source, grouped_like(like, settings))
+    students = prepare(records, settings)
+    kept, attributes = students.outcome != UNKNOWN, {}
+    for name, ours in like.attributes.items():
+        theirs = students.attributes[name]
+        code = {key(label): at for at, label in enumerate(ours.labels)}
+        codes = np.array([code.get(key(label), -1) for label in theirs.labels])[theirs.codes]
+        attributes[name] = replace(ours, codes=codes)
+        # A group that the audit does not have needs no rule.
+        kept &= codes >= 0
+    if not _enough(students.outcome[kept]):
+        return None
+    return subset(replace(students, attributes=attributes), kept)
+
+
+def grouped_like(students: Students, settings: Settings) -> Settings:
+    """Settings that give other records these students' bands and scale of scores."""
+    bands = students.check.bands if students.check else {}
+    groupings = settings.groupings | {
+        name: changed(grouping_of(settings, name), bands=starts) for name, starts in bands.items()
+    }
+    roles = changed(
+        settings.roles, groups=tuple(students.attributes), score_scale=scale_of(students)
+    )
+    return changed(settings, roles=roles, groupings=groupings, only={})
 
 
 def current_cohorts(audit: Allocation) -> list[int]:
@@ -131,6 +168,10 @@ def _half(audit: Allocation) -> Array:
     half = np.empty(len(order), bool)
     half[order] = np.random.default_rng(SEED).permutation(len(order)) % 2 == 0
     return half
+
+
+def _outcomes_of(students: Students, where: str) -> str:
+    return f"the outcomes of {counted(len(students))} {where}"
 
 
 def _enough(outcome: Array) -> bool:

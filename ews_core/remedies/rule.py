@@ -9,7 +9,7 @@ import numpy as np
 from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.counts import Array
 from ews_core.errors import InputError
-from ews_core.records import Attribute, Records, Scores
+from ews_core.records import Attribute, Records, Scores, Students
 from ews_core.records.wording import key
 from ews_core.settings import Settings
 
@@ -20,6 +20,7 @@ FORMAT_VERSION = 1
 # Chances of exactly 0 and 1 have no log-odds.
 EDGE = 1e-6
 
+Scale = Literal["probability", "percent", "points"]
 Table = list[dict[str, str]]
 
 
@@ -30,7 +31,7 @@ class Origin(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     fitted_to: str = ""
     simulated: bool = False
     score_means: Literal["risk", "success"] = "risk"
-    score_scale: Literal["probability", "percent", "points"] = "probability"
+    score_scale: Scale = "probability"
     high_share: float = 0.23
     medium_share: float = 0.27
     flagged: Literal["high", "medium"] = "high"
@@ -92,6 +93,11 @@ def scores_of(audit: Allocation) -> Scores:
             "Remedies need a score. Name a score column (--score), or train a replica."
         )
     return audit.students.scores
+
+
+def scale_of(students: Students) -> Scale:
+    scales: dict[float | None, Scale] = {1: "probability", 100: "percent"}
+    return scales.get(students.scores.certain_at if students.scores else None, "points")
 
 
 def level(audit: Allocation) -> Array:
