@@ -6,6 +6,7 @@ from starlette.middleware import Middleware
 from pages.parts import errors, guard, navigation
 
 errors.keep_values_out_of_logs()
+guard.keep_uploads_off_disk()
 guard.refuse_open_address()
 
 

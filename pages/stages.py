@@ -6,7 +6,7 @@ from ews_core.auditing import Audit, meaning, tables
 from ews_core.report.group_charts import measure_chart
 from ews_core.report.stage_charts import outcome_chart, trace_chart
 from ews_core.wording import counted, percent
-from pages.parts import choices, workspace
+from pages.parts import choices, reviews, workspace
 from pages.parts.charts import draw, table
 from pages.parts.navigation import needs
 from pages.parts.text import answer, note, plain, say
@@ -49,6 +49,7 @@ def show() -> None:
         ),
         "Records": lambda: _records(audit, attribute),
         "Tiers": lambda: _tiers(audit, attribute),
+        "Advisors": lambda: reviews.show_stage(work, attribute),
         "What the outcome means": lambda: _outcome(audit, attribute),
         "What Medium means": lambda: _medium(audit),
         "Student or programme": lambda: _programme(audit, attribute),
@@ -130,4 +131,4 @@ def _programme(audit: Audit, attribute: str) -> None:
 def _checklist(work: Workspace) -> None:
     say("No data can answer these. The committee's answers go into the report.")
     for name, question in meaning.CHECKLIST.items():
-        work.notes[name] = st.text_area(question, work.notes.get(name, ""), height=68, key=name)
+        choices.note_box(work, name, question)

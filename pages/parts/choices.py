@@ -45,3 +45,14 @@ def section(work: Workspace, page: str, names: Sequence[str]) -> str:
         "Section", names, key=key, on_change=remember, required=True, label_visibility="collapsed"
     )
     return st.session_state[key]
+
+
+def note_box(work: Workspace, name: str, label: str) -> None:
+    """Text that people type for the report. It is kept even if the next click hides the box."""
+    key = f"note_{name}"
+
+    def remember() -> None:
+        work.notes[name] = st.session_state[key]
+
+    st.session_state[key] = work.notes.get(name, "")
+    st.text_area(label, key=key, on_change=remember, height=68)

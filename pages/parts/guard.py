@@ -1,10 +1,12 @@
 """Keeps the dashboard on this computer, and tells one browser from another."""
 
 import secrets
+import sys
 from urllib.parse import urlsplit
 
 import streamlit as st
 from starlette.datastructures import MutableHeaders
+from starlette.formparsers import MultiPartParser
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -19,6 +21,11 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+
+
+def keep_uploads_off_disk() -> None:
+    # Starlette would pass any upload over 1 MB through a temporary file.
+    MultiPartParser.spool_max_size = sys.maxsize
 
 
 def refuse_open_address() -> None:

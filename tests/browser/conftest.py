@@ -16,7 +16,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[2]
-PATIENCE_MS = 60_000
+PATIENCE_MS = 45_000
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -38,11 +38,13 @@ def serve(tmp_path_factory):
     """`with serve(NAME="value") as server:` runs a dashboard with those environment variables."""
 
     @contextmanager
-    def running(port=None, **environment):
+    def running(port=None, command=None, **environment):
         port = port or free_port()
         log = tmp_path_factory.mktemp("server") / "log.txt"
-        command = [sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py")]
-        command += [f"--server.port={port}", "--server.headless=true"]
+        environment = {"EWS_HOME": str(log.parent / "home"), **environment}
+        environment["STREAMLIT_SERVER_HEADLESS"] = "true"
+        streamlit = [sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py")]
+        command = [*command, f"--port={port}"] if command else [*streamlit, f"--server.port={port}"]
         with log.open("w", encoding="utf-8") as output:
             process = subprocess.Popen(
                 command, cwd=log.parent, stdout=output, stderr=output, env=os.environ | environment
@@ -114,6 +116,19 @@ def visit(browser):
     for context in contexts:
         context.close()
     assert not strays
+
+
+@pytest.fixture(scope="session")
+def upload():
+    """`upload(page, path)` audits a file with the roles that are suggested for it."""
+
+    def confirm(page, path):
+        page.goto("/data")
+        page.locator("input[type=file]").first.set_input_files(path)
+        page.get_by_role("button", name="Audit these records").click()
+        page.wait_for_url(lambda url: not url.endswith("/data"))
+
+    return confirm
 
 
 @pytest.fixture

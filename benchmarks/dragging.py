@@ -1,0 +1,78 @@
+"""From a handle's move to the frame that shows it, beside `st.slider` in a fragment."""
+
+import tempfile
+from pathlib import Path
+from statistics import median
+
+from measuring import ROOT, chromium, dashboard, simulated, visit
+from playwright.sync_api import Page
+
+MOVES = 40
+# Times an input event until a frame has been painted in which `shown()` gives something new.
+WATCH = """([kind, shown]) => {
+  const read = new Function(`return ${shown}`);
+  window.timed = new Promise((resolve) => {
+    const before = read();
+    addEventListener(kind, (event) => {
+      const check = () => read() === before ? requestAnimationFrame(check)
+        : setTimeout(() => resolve(performance.now() - event.timeStamp));
+      requestAnimationFrame(check);
+    }, {once: true, capture: true});
+  });
+}"""
+
+
+def ours(page: Page) -> float:
+    """Milliseconds for each move of a drag, on a Tiers page that is open."""
+    page.wait_for_selector(".explorer[data-settled=true]")
+    page.locator("#overview").evaluate("element => window.overview = element")
+    box, times = page.locator("#handle-high").bounding_box(), []
+    assert box
+    page.mouse.move(box["x"] + 14, box["y"] + 40)
+    page.mouse.down()
+    for move in range(MOVES):
+        page.evaluate(WATCH, ["pointermove", "overview.textContent"])
+        page.mouse.move(box["x"] + 14 + (60 + move) * (-1) ** move, box["y"] + 40)
+        times.append(page.evaluate("timed"))
+    page.mouse.up()
+    return median(times)
+
+
+def theirs(page: Page) -> float:
+    page.goto("/")
+    page.locator(".gtitle").nth(2).wait_for()
+    page.get_by_role("slider").focus()
+    times = []
+    for _ in range(MOVES):
+        title = "document.querySelectorAll('.gtitle')[2]?.textContent ?? window.last"
+        page.evaluate(WATCH, ["keydown", f"window.last = {title}"])
+        page.keyboard.press("ArrowRight")
+        times.append(page.evaluate("timed"))
+        page.wait_for_timeout(100)
+    return median(times)
+
+
+def upload(page: Page, file: Path) -> None:
+    page.goto("/data")
+    page.locator("input[type=file]").first.set_input_files(file)
+    page.get_by_role("button", name="Audit these records").click()
+    page.get_by_text("The largest gap between two groups").wait_for()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        for students in (32_593, 1_000_000):
+            file = Path(folder, "simulated.csv")
+            simulated(students).write_csv(file)
+            with dashboard() as (url, _):
+                upload(page := visit(browser, url), file)
+                page.goto("/tiers")
+                page.get_by_role("button", name="region", exact=True).click()
+                fast = ours(page)
+                page.close()
+            with dashboard(ROOT / "benchmarks/peers/slider_app.py", RECORDS=str(file)) as (url, _):
+                slow = theirs(page := visit(browser, url))
+                page.close()
+            print(
+                f"{students:,} students: {fast:.0f} ms, st.slider {slow:.0f} ms, {slow / fast:.1f}×"
+            )

@@ -1,0 +1,62 @@
+import http.client
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+
+def section(page, name):
+    page.get_by_test_id("stMain").get_by_role("radio", name=name, exact=True).click()
+
+
+def test_a_finding_leads_to_its_chart(page):
+    page.goto("/")
+    expect(page.get_by_role("row", name="Residency")).to_contain_text("Concern")
+    finding = page.get_by_test_id("stHorizontalBlock").filter(has_text="Residency: non-completers")
+    finding.get_by_role("button").click()
+    expect(page.get_by_role("heading", name="non-completers reached")).to_contain_text(
+        "International"
+    )
+    expect(page.locator(".ytick")).to_have_text(["Domestic", "International"])
+    for name, evidence in {
+        "Curves": "The nearer a curve runs",
+        "Pairs": "where chance alone gives",
+        "Intersections": "Worst-served subgroups",
+        "Cohorts": "from earlier cohorts, beyond chance",
+    }.items():
+        section(page, name)
+        expect(page.get_by_text(evidence)).to_be_visible()
+
+
+def test_stages_answers_the_three_questions_and_keeps_the_checklist(page):
+    page.goto("/stages")
+    expect(page.get_by_role("heading", name="The largest part comes from")).to_be_visible()
+    for name, evidence in {
+        "Records": "Cramér",
+        "Tiers": "went on to complete",
+        "What the outcome means": "lumps together",
+        "What Medium means": "where a coin would manage",
+        "Student or programme": "Knowing only which of",
+        "For the committee": "No data can answer these",
+    }.items():
+        section(page, name)
+        expect(page.get_by_text(evidence)).to_be_visible()
+    page.get_by_label("Can being flagged harm").fill("Only advisors see it.")
+    section(page, "Records")
+    expect(page.get_by_text("Cramér")).to_be_visible()
+    page.reload()
+    section(page, "For the committee")
+    expect(page.get_by_label("Can being flagged harm")).to_have_value("Only advisors see it.")
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [({}, 200), ({"Host": "rebound.example"}, 403), ({"Origin": "http://other.example"}, 403)],
+)
+def test_only_this_computers_own_pages_are_answered(server, headers, status):
+    connection = http.client.HTTPConnection(urlsplit(server.url).netloc)
+    connection.request("GET", "/tiers", headers=headers)
+    with connection.getresponse() as response:
+        assert response.status == status
+        assert status == 403 or "HttpOnly" in response.headers["Set-Cookie"]
+    connection.close()

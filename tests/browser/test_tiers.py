@@ -1,0 +1,158 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+import ews_core as ews
+
+
+@pytest.fixture(scope="module")
+def college():
+    return ews.audit("sample:college")
+
+
+def settled(page):
+    page.wait_for_selector(".explorer[data-settled=true]")
+
+
+def open_tiers(page):
+    page.goto("/tiers")
+    settled(page)
+
+
+def press(page, name):
+    page.locator(".explorer").get_by_role("button", name=name, exact=True).click()
+    settled(page)
+
+
+def type_in(page, tier, text):
+    page.locator(f"#typed-{tier}").fill(text)
+    page.keyboard.press("Enter")
+    settled(page)
+
+
+def card(page, metric, part="value"):
+    return page.locator(f".card[data-metric={metric}] .{part}")
+
+
+def figures(page, name):
+    texts = page.locator(f"#groups [data-figure={name}]").all_inner_texts()
+    return [float(text.strip("%*\n")) / 100 for text in texts]
+
+
+def test_bakers_scores_cut_at_a_half(page, upload, data_dir):
+    upload(page, data_dir / "baker" / "predictions.csv")
+    open_tiers(page)
+    press(page, "Score")
+    type_in(page, "high", "0.5")
+    for attribute, gap in (("disability", "12.4"), ("region", "24.2")):
+        press(page, attribute)
+        expect(card(page, "spd")).to_have_text(gap)
+    last = page.locator("#groups tbody tr").nth(12).bounding_box()
+    assert last["y"] + last["height"] <= 720
+
+
+def test_mid_drag_the_screen_equals_python(page, college):
+    open_tiers(page)
+    press(page, "Age")
+    box, shares = page.locator("#handle-high").bounding_box(), set()
+    page.mouse.move(box["x"] + 14, box["y"] + 40)
+    page.mouse.down()
+    for offset in (-90, 60, 200):
+        page.mouse.move(box["x"] + offset, box["y"] + 40, steps=3)
+        share = float(page.locator("#typed-high").input_value()) / 100
+        shares.add(share)
+        audit = college.with_tiers(high_share=share, medium_share=0.5 - share)
+        for metric, gap in audit.tier_gaps("Age").items():
+            assert card(page, metric).inner_text() == f"{gap.value * 100:.1f}"
+            low, high = (f"{end * 100:.1f}" for end in gap.interval)
+            assert card(page, metric, "range").inner_text() == f"{low}–{high}"
+            assert gap.verdict in card(page, metric, "verdict").inner_text().lower()
+        groups = audit.groups().query("attribute == 'Age'")
+        for name in ("flagged", "reached", "false_alarm"):
+            assert figures(page, name) == pytest.approx(groups[name].tolist(), abs=5.01e-4)
+        assert figures(page, "composition") == pytest.approx(
+            groups.share_of_high.tolist(), abs=5.01e-4
+        )
+        assert f"misses {groups.fn.sum() / 9:,.0f}." in page.locator("#overview").inner_text()
+    assert len(shares) == 3
+    page.mouse.up()
+    expect(page.get_by_text(f"students · {share * 100:g}% High")).to_be_visible()
+
+
+def test_a_chair_asks_for_400_more_places_pins_them_and_goes_back(page, college):
+    open_tiers(page)
+    press(page, "Places")
+    type_in(page, "high", "+400")
+    more = college.with_tiers(high_places=college.high_places + 3600)
+    men = (more.tally("Gender").n_flagged - college.tally("Gender").n_flagged)[0] / 9
+    change = page.locator("#change")
+    expect(change).to_contain_text("400 more students flagged a year")
+    expect(change).to_contain_text(f"“Men” (+{men:.0f})")
+    expect(change).to_contain_text(f"to {more.tier_gaps('Gender')['eod'].value * 100:.1f} points")
+    page.get_by_label("Name for these cut-offs").fill("Budget *B*")
+    page.keyboard.press("Enter")
+    expect(page.locator(".st-key-scenario_1")).to_contain_text("Budget *B*")
+    page.get_by_role("button", name="Return to it").first.click()
+    expect(page.locator("#typed-high")).to_have_value(f"{college.high_places / 9:,.0f}")
+
+
+def test_no_key_press_is_lost_and_the_switch_counts_medium(page, college):
+    open_tiers(page)
+    page.locator("#handle-high").focus()
+    for pause in (0, 320, 0, 350, 400, 0, 310, 0):
+        page.keyboard.press("ArrowLeft")
+        page.wait_for_timeout(pause)
+    press(page, "High + Medium")
+    expect(page.get_by_text("27% High, 23% Medium; both are flagged")).to_be_visible()
+    gap = college.with_tiers(flagged="medium").tier_gaps("Gender")["spd"]
+    expect(card(page, "spd")).to_have_text(f"{gap.value * 100:.1f}")
+    type_in(page, "high", "lots")
+    expect(page.locator("#change")).to_contain_text("Type a number")
+    expect(page.locator("#typed-high")).to_have_value("27")
+
+
+@pytest.fixture
+def hostile_names(tmp_path):
+    random = np.random.default_rng(0)
+    names = ["![x](http://127.0.0.1:9/x.png)", "<b>bold</b> :smile: $a$", "طالب 学生"]
+    group = random.integers(0, 3, 900)
+    risk = np.round(random.uniform(0, 0.5, 900) + 0.2 * group, 3)
+    frame = pd.DataFrame({"dropout": random.random(900) < risk, "risk": risk})
+    frame.assign(gender=np.array(names)[group]).to_csv(tmp_path / "private.csv", index=False)
+    return tmp_path / "private.csv", names
+
+
+def test_work_survives_a_refresh_stays_private_and_can_be_cleared(
+    page, visit, server, upload, hostile_names
+):
+    upload(page, hostile_names[0])
+    open_tiers(page)
+    type_in(page, "high", "31")
+    page.reload()
+    expect(page.locator("#typed-high")).to_have_value("31")
+    expect(page.get_by_text("private.csv")).to_be_visible()
+
+    stranger = visit(server)
+    stranger.goto(page.url)
+    expect(stranger.get_by_text("Simulated college")).to_be_visible()
+    expect(stranger.locator("#typed-high")).to_have_value("23")
+
+    page.get_by_text("Clear my data").click()
+    page.get_by_role("button", name="Clear everything").click()
+    expect(page.get_by_text("Simulated college")).to_be_visible()
+    expect(page.locator("#typed-high")).to_have_value("23")
+
+
+def test_names_stay_text_on_every_page(page, upload, hostile_names):
+    path, names = hostile_names
+    upload(page, path)
+    main = page.get_by_test_id("stMain")
+    for name in ("", "tiers", "stages", "groups"):
+        page.goto(f"/{name}")
+        expect(main).to_contain_text(re.compile(r"!\[x\]\(http:\u2060?//127"))
+        expect(main.locator("img, a[href*='127.0.0.1:9/'], .katex")).to_have_count(0)
+    for name in names:
+        expect(main.locator(".ytick", has_text=name)).to_have_count(1)
