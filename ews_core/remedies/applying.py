@@ -9,16 +9,17 @@ from msgspec.structs import replace
 
 from ews_core.auditing import Audit
 from ews_core.auditing.allocation import Allocation
-from ews_core.auditing.scenarios import Scenario
+from ews_core.auditing.counts import Array
 from ews_core.errors import InputError
 from ews_core.library import as_records
 from ews_core.records import Records, as_text, prepare
 from ews_core.records.attributes import grouping_of
 from ews_core.records.students import TIER_NAMES
 from ews_core.records.wording import key, listed, quoted
+from ews_core.remedies.evidence import tally_of
 from ews_core.remedies.placing import audit_of, scenario_of
 from ews_core.remedies.rule import Origin, Rule, scale_of, scores_of
-from ews_core.settings import Settings, Tiers
+from ews_core.settings import Settings
 from ews_core.wording import counted
 
 if TYPE_CHECKING:
@@ -33,7 +34,8 @@ class Applied:
 
     tiers: pl.DataFrame
     audit: Audit
-    scenario: Scenario
+    # The places filled, and the reach gaps to expect.
+    summary: str
     notices: tuple[str, ...]
 
     def table(self) -> "pd.DataFrame":
@@ -61,9 +63,32 @@ def apply(
     notices = [notice for name in rule.groups if (notice := _strangers(rule, audit, records, name))]
     if rule.origin.simulated and not records.simulated:
         notices.append("This rule was fitted to simulated records. Do not use it on real students.")
-    scenario = scenario_of(rule, audit)
-    placed = audit_of(scenario, audit)
-    return Applied(tiers_of(placed, records, settings), placed, scenario, tuple(notices))
+    placed = audit_of(scenario_of(rule, audit), audit)
+    summary = _summary(rule, audit, placed)
+    return Applied(
+        tiers_of(placed, records, settings), placed, summary, (*records.notices, *notices)
+    )
+
+
+def _summary(rule: Rule, audit: Audit, placed: Audit) -> str:
+    """A rule made for one cohort can miss in another, so its effect is worked out afresh."""
+    text = (
+        f"Of {counted(len(audit.students))}, {placed.high_places:,} are High Risk and "
+        f"{placed.upper_places - placed.high_places:,} Medium."
+    )
+    if not rule.groups or (chance := rule.chance(audit)) is None:
+        return text
+    gaps = []
+    for name in rule.groups:
+        was, now = (_reach_gap(each, name, chance) for each in (audit, placed))
+        if was is not None and now is not None:
+            gaps.append(f"{name} from {was * 100:.0f} to {now * 100:.0f}")
+    moved = f" The rule is expected to move the reach gaps, in points: {'; '.join(gaps)}."
+    return text + moved if gaps else text
+
+
+def _reach_gap(audit: Audit, name: str, chance: Array) -> float | None:
+    return audit.tier_gaps(name, tally_of(audit, audit.attribute(name), chance))["eod"].value
 
 
 def tiers_of(audit: Allocation, records: Records, settings: Settings) -> pl.DataFrame:
@@ -80,7 +105,10 @@ def tiers_of(audit: Allocation, records: Records, settings: Settings) -> pl.Data
     return table.with_columns(simulated=True) if records.simulated else table
 
 
-def origin_of(audit: Allocation, title: str, fitted_to: str, rule: Rule) -> Origin:
+def origin_of(
+    rule: Rule, audit: Allocation, settings: Settings | None, title: str, fitted_to: str
+) -> Origin:
+    settings = settings or Settings()
     scores, size, check = scores_of(audit), len(audit.students), audit.students.check
     asked = audit.asked_shares
     high = audit.high_places / size
@@ -90,7 +118,7 @@ def origin_of(audit: Allocation, title: str, fitted_to: str, rule: Rule) -> Orig
         medium = min(asked["medium"], 1 - high)
     return Origin(
         title=title,
-        fitted_to=fitted_to if rule.reads_score else "the replica's training students",
+        fitted_to=fitted_to,
         simulated=bool(check and check._records.simulated),
         score_means=scores.means,
         score_scale=scale_of(audit.students),
@@ -98,6 +126,9 @@ def origin_of(audit: Allocation, title: str, fitted_to: str, rule: Rule) -> Orig
         medium_share=medium,
         flagged=audit.tiers.flagged,
         quota_per=audit.tiers.quota_per or "",
+        id=settings.roles.id or "",
+        score=settings.roles.score or "",
+        renames={name: grouping_of(settings, name).rename for name in rule.groups},
         bands={n: bands for n, bands in (check.bands if check else {}).items() if n in rule.groups},
     )
 
@@ -115,6 +146,8 @@ def _read_as(rule: Rule, records: Records, settings: Settings) -> Settings:
     roles = replace(
         roles,
         groups=(*rule.groups, *others),
+        id=roles.id or kept(origin.id),
+        score=roles.score or kept(origin.score),
         score_means=origin.score_means,
         score_scale=origin.score_scale,
         **{
@@ -125,16 +158,13 @@ def _read_as(rule: Rule, records: Records, settings: Settings) -> Settings:
     # Outcomes play no part, and a new cohort's column may hold anything, such as "Enrolled".
     roles = replace(roles, outcome=None, at_risk=(), completed=(), unknown=())
     if tiers.is_unset and roles.tier is None:
-        tiers = Tiers(
-            high_share=origin.high_share,
-            medium_share=origin.medium_share,
-            flagged=origin.flagged,
-            quota_per=origin.quota_per or None,
-        )
-    groupings = {n: each for n, each in settings.groupings.items() if key(n) not in own} | {
-        name: replace(grouping_of(settings, name), bands=origin.bands.get(name, ()))
-        for name in rule.groups
-    }
+        tiers = origin.tiers
+    groupings = {name: each for name, each in settings.groupings.items() if key(name) not in own}
+    for name in rule.groups:
+        given = grouping_of(settings, name)
+        rename = given.rename | origin.renames.get(name, {})
+        bands = origin.bands.get(name, ())
+        groupings[name] = replace(given, bands=bands, rename=rename, reference=None)
     return replace(settings, roles=roles, tiers=tiers, groupings=groupings, only={}, joins=())
 
 

@@ -1,9 +1,10 @@
 """Every remedy on equal terms: the same students, groupings and places."""
 
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import msgspec
 
@@ -23,14 +24,14 @@ from ews_core.remedies.recommending import Recommendation, recommend
 from ews_core.remedies.replicas import Retrained, Workshop
 from ews_core.remedies.rule import Rule, scores_of
 from ews_core.settings import Settings
-from ews_core.wording import counted, listed
+from ews_core.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from ews_core.models import Replica
 
-MARGINS = (0.15, 0.10, 0.075, 0.05, 0.03, 0.02, 0.01, 0.0)
+MARGINS = (0.15, 0.10, 0.07, 0.05, 0.03, 0.02, 0.01, 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,7 @@ class Comparison:
     holdout: Holdout
     _audit: Audit = field(repr=False)
     _evidence: Evidence = field(repr=False)
+    _settings: Settings | None = field(repr=False)
     results: dict[str, Result] = field(default_factory=dict)
     # The remedies that these records do not allow, each with what it lacks.
     unavailable: dict[str, str] = field(default_factory=dict)
@@ -50,6 +52,7 @@ class Comparison:
         return iter(self.results.values())
 
     def __getitem__(self, name: str) -> Result:
+        (name,) = _wanted(name)
         if name in self.unavailable:
             raise InputError(f'The remedy "{name}" cannot be tried. {self.unavailable[name]}')
         if name not in self.results:
@@ -63,6 +66,10 @@ class Comparison:
     def attribute(self) -> str:
         """What the remedies for one attribute aim at."""
         return self._evidence.attribute
+
+    @property
+    def choices(self) -> Choices:
+        return self._evidence.choices
 
     @cached_property
     def recommendation(self) -> Recommendation:
@@ -120,21 +127,22 @@ class Comparison:
             for row in result.moves(name)
         )
 
-    @cached_property
     def frontier(self) -> list[Row]:
-        """Reach and the widest reach gap as the margin tightens. Pick one with `margin=`."""
+        """Reach and the reach gaps as they are, then as the margin tightens."""
         if not self.baseline.has_reach:
             return []
+        return self._evidence.present.ledger.keep("frontier", self._frontier)
+
+    def _frontier(self) -> list[Row]:
         rows = []
         for margin in (None, *MARGINS):
             result = self.baseline
             if margin is not None:
-                result = self.judge("frontier", "", weighted(self._evidence, margin))
-            gaps = {name: result.gaps[name]["eod"] for name in self._evidence.choices.attributes}
-            name = max(gaps, key=lambda name: gaps[name].value or 0)
+                result = self._judge("frontier", "", weighted(self._evidence, margin))
+            gaps = {name: result.gaps[name]["eod"] for name in self.choices.attributes}
             rows.append(
-                {"margin": margin, "reached": result.figures["reached"], "attribute": name}
-                | {"gap": gaps[name].value, "gap_interval": gaps[name].interval}
+                {"margin": margin, "reached": result.figures["reached"]}
+                | {"non_completers_reached": float(result.tally().tp.sum())}
                 | {"gaps": {name: gap.value for name, gap in gaps.items()}}
             )
         return rows
@@ -168,12 +176,48 @@ class Comparison:
             "unavailable": self.unavailable,
         }
 
-    def judge(self, name: str, title: str, rule: Rule) -> Result:
+    def trying(
+        self,
+        only: Iterable[str],
+        *,
+        progress: Callable[[float, str], None] | None = None,
+        **changes: float,
+    ) -> "Comparison":
+        """This comparison with these remedies fitted too, or again with other choices."""
+        evidence, known = copy(self._evidence), catalogue.remedies()
+        evidence.choices = replace(evidence.choices, **changes)  # type: ignore[arg-type]
+        wanted, results, unavailable = _wanted(only), dict(self.results), dict(self.unavailable)
+        margin = f"±{evidence.choices.margin * 100:g}"
+        slow = [name for name in wanted if known[name].retrains]
+        for name in wanted:
+            title = known[name].title.format(attribute=evidence.attribute, margin=margin)
+            if evidence.workshop and progress and name in slow:
+                evidence.workshop.report(progress, title, slow.index(name), len(slow))
+            try:
+                rule = known[name].fit(evidence)
+            except InputError as error:
+                unavailable[name] = str(error)
+            else:
+                results[name] = self._judge(name, title, rule)
+        results = {name: results[name] for name in known if name in results}
+        return replace(self, _evidence=evidence, results=results, unavailable=unavailable)
+
+    def everyone(self, name: str) -> Audit:
+        """The remedy on all the students, judged or not, with one set of cut-offs."""
+        result = self[name]
+        assert result.rule is not None
+        if self.holdout.method == "current_cohort":
+            # These are the tiers that people will act on, so they are exactly those judged.
+            return result.audit
+        return audit_of(scenario_of(result.rule, self._audit, None, result.scored), self._audit)
+
+    def _judge(self, name: str, title: str, rule: Rule) -> Result:
         audit, judged, workshop = self._audit, self.baseline.audit, self._evidence.workshop
-        origin = origin_of(audit, title, self.holdout.fitted_to, rule)
-        scored = judged
+        scored = None
         if workshop and isinstance(rule, Retrained):
             scored = workshop.scored(rule, judged)
+        fitted_to = "the replica's training students" if scored else self.holdout.fitted_to
+        origin = origin_of(rule, audit, self._settings, title, fitted_to)
         rule = msgspec.structs.replace(rule, origin=origin)
         scenario = scenario_of(rule, audit, judged.students.selected, scored)
         return replace(
@@ -221,11 +265,16 @@ def compare(
     scores_of(audit)
     if audit.ledger.priority is not None:
         audit = Audit(Ledger(audit.students), audit.tiers, audit.tolerances)
-    names = tuple([attributes] if isinstance(attributes, str) else attributes or ())
-    names = tuple(dict.fromkeys(names or audit.students.attributes))
-    choices = Choices(attribute, names, margin, high_chance, medium_chance)
-    _check(audit, choices, judge_on)
-    wanted = _wanted(only, retrain)
+    together = tuple(dict.fromkeys(_several(attributes or audit.students.attributes)))
+    if not together:
+        raise InputError("Remedies compare groups. Choose at least one attribute (--group).")
+    for name in (*together, attribute):
+        audit.attribute(name)
+    if judge_on not in get_args(JudgeOn):
+        raise InputError(f'Judge on "finished" or "current" cohorts, not "{judge_on}".')
+    choices = Choices(attribute, together, margin, high_chance, medium_chance)
+    wanted = _wanted(names(retrains=False) if only is None else only)
+    wanted += names(retrains=True) if retrain else []
     workshop = None
     if replica is not None:
         settings = settings or replica.held_out()[1]
@@ -241,48 +290,22 @@ def compare(
     baseline = Result(
         "baseline", "Tiers as they are", judged, Scenario(audit.tiers), expected, holdout.measured
     )
-    comparison = Comparison(baseline, holdout, audit, evidence)
-    slow = [name for name in wanted if catalogue.remedies()[name].retrains]
-    for name in wanted:
-        remedy = catalogue.remedies()[name]
-        title = remedy.title.format(attribute=evidence.attribute)
-        if workshop and progress and name in slow:
-            workshop.report(progress, title, slow.index(name), len(slow))
-        try:
-            rule = remedy.fit(evidence)
-        except InputError as error:
-            comparison.unavailable[name] = str(error)
-        else:
-            comparison.results[name] = comparison.judge(name, title, rule)
-    return comparison
+    comparison = Comparison(baseline, holdout, audit, evidence, settings)
+    return comparison.trying(wanted, progress=progress)
 
 
-def _wanted(only: Iterable[str] | None, retrain: bool) -> list[str]:
+def names(*, retrains: bool) -> list[str]:
+    """The remedies that train another model, or those that work on scores alone."""
+    return [name for name, remedy in catalogue.remedies().items() if remedy.retrains == retrains]
+
+
+def _wanted(given: Iterable[str]) -> list[str]:
     known = catalogue.remedies()
-    if only is None:
-        return [name for name, remedy in known.items() if retrain or not remedy.retrains]
-    names = [
-        name.strip().lower().replace("-", "_")
-        for name in ([only] if isinstance(only, str) else only)
-    ]
-    if strange := [name for name in names if name not in known]:
-        raise InputError(
-            f'There is no remedy "{strange[0]}". Choose from {listed(list(known), most=30)}.'
-        )
-    return [name for name in known if name in names]
+    wanted = [name.strip().lower().replace("-", "_") for name in _several(given)]
+    if strange := [name for name in wanted if name not in known]:
+        raise InputError(f'There is no remedy "{strange[0]}". Choose from {", ".join(known)}.')
+    return [name for name in known if name in wanted]
 
 
-def _check(audit: Audit, choices: Choices, judge_on: str) -> None:
-    if not choices.attributes:
-        raise InputError("Remedies compare groups. Choose at least one attribute (--group).")
-    for name in (*choices.attributes, choices.attribute):
-        audit.attribute(name)
-    if not 0 <= choices.margin <= 1:
-        raise InputError(f"The margin is {choices.margin:g}. Give 0 to 1: 0.03 for three points.")
-    if not 0 < choices.medium_chance <= choices.high_chance < 1:
-        raise InputError(
-            "Give the chances at which High and Medium start between 0 and 1, with Medium's no "
-            "higher than High's."
-        )
-    if judge_on not in ("finished", "current"):
-        raise InputError(f'Judge on "finished" or "current" cohorts, not "{judge_on}".')
+def _several(given: Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)

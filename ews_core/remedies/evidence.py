@@ -33,6 +33,15 @@ class Choices:
     high_chance: float
     medium_chance: float
 
+    def __post_init__(self) -> None:
+        if not 0 <= self.margin <= 1:
+            raise InputError(f"The margin is {self.margin:g}. Give 0 to 1: 0.03 for three points.")
+        if not 0 < self.medium_chance <= self.high_chance < 1:
+            raise InputError(
+                "Give the chances at which High and Medium start between 0 and 1, with Medium's "
+                "no higher than High's."
+            )
+
 
 @dataclass(frozen=True)
 class Remedy:

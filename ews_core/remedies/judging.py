@@ -20,7 +20,7 @@ from ews_core.auditing.tables import Row, rows_of
 from ews_core.records.students import Attribute, Scores
 from ews_core.remedies.evidence import tally_of
 from ews_core.remedies.rule import Rule, Table
-from ews_core.wording import percent
+from ews_core.wording import counted, percent
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -188,6 +188,25 @@ class Result:
     @property
     def warnings(self) -> list[Opened | Harmed]:
         return sorted([*self.opened, *self.harmed], key=lambda warning: not warning.concern)
+
+    @property
+    def sentence(self) -> str:
+        """What it does to places and reach, in students."""
+        figures, before = self.figures, self.before or self
+        extra = figures.get("extra_places", 0)
+        places = counted(abs(extra), f"{'more' if extra > 0 else 'fewer'} place")
+        text = (
+            f"{self.title}: with {places if extra else 'the same places'}, "
+            f"{figures.get('gain', 0):,} of {counted(self.tally().n.sum())} gain a flag and "
+            f"{figures.get('lose', 0):,} lose one"
+        )
+        return f"{text}; {self.reach_against(before)}." if self.has_reach else f"{text}."
+
+    def reach_against(self, other: "Result") -> str:
+        more = round(float(self.tally().tp.sum() - other.tally().tp.sum()))
+        who = counted(abs(more), f"{'more' if more > 0 else 'fewer'} non-completer")
+        verb = "would be" if not self.measured else "is" if abs(more) == 1 else "are"
+        return f"{who if more else 'as many non-completers'} {verb} reached"
 
     def rule_rows(self) -> Table:
         return self.rule.table(self.audit) if self.rule else []

@@ -18,16 +18,17 @@ def scenario_of(
 
     `scored` is the same students with the scores that the rule reads, if those are other ones.
     """
-    priority, tier = rule.priority(scored or audit), rule.tier(audit)
-    if tier is None:
+    priority = rule.priority(scored or audit)
+    if not rule.sets_places:
         high, upper = audit.high_places, audit.upper_places
         priority = _in_same_places(priority, audit, judged)
     else:
+        tier = rule.tier(audit)
         high, upper = int((tier == HIGH).sum()), int((tier <= MEDIUM).sum())
         priority = -(tier.astype(float) * len(tier) + Ranking(priority).rank)
     tiers = Tiers(high_places=high, medium_places=upper - high, flagged=audit.tiers.flagged)
     shares = audit.asked_shares
-    if tier is None and shares["high"] is not None and shares["medium"] is not None:
+    if not rule.sets_places and shares["high"] is not None and shares["medium"] is not None:
         asked = np.cumsum([shares["high"], shares["medium"]]) * len(priority)
         # Tiers as the user gave them carry over to other records, where they can be kept.
         tiers = audit.tiers if (np.abs(asked - [high, upper]) < 0.5).all() else tiers

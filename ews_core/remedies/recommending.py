@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ews_core.remedies.judging import Result
-from ews_core.wording import counted, points
+from ews_core.wording import points
 
 # The most reach that a recommended remedy may cost.
 DEAREST = 0.03
@@ -89,13 +89,10 @@ def _reason(before: Result, best: Result) -> str:
         return (result.gaps[name]["eod"].interval or (0,))[0]
 
     name = max(before.gaps, key=lambda name: surely(before, name) - surely(best, name))
-    more = round(float(best.tally().tp.sum() - before.tally().tp.sum()))
-    reached = counted(abs(more), f"{'more' if more > 0 else 'fewer'} non-completer")
     return (
         f"“{best.title}” {'does' if best.measured else 'is expected to do'} best: with the same "
         f"places, the reach gap by {name} goes from {gap(before, name) * 100:.0f} to "
-        f"{points(gap(best, name))}, and {reached if more else 'as many non-completers'} "
-        f"{'is' if abs(more) == 1 else 'are'} reached."
+        f"{points(gap(best, name))}, and {best.reach_against(before)}."
     )
 
 

@@ -33,7 +33,6 @@ class Retrained(Rule, frozen=True, kw_only=True, tag="retrained"):
     # The sensitive columns that the model reads.
     reads: tuple[str, ...]
     model: bytes
-    reads_score = False
 
     @property
     def uses_groups(self) -> bool:

@@ -11,7 +11,7 @@ from ews_core.auditing.counts import Array
 from ews_core.errors import InputError
 from ews_core.records import Attribute, Records, Scores, Students
 from ews_core.records.wording import key
-from ews_core.settings import Settings
+from ews_core.settings import Settings, Tiers
 
 if TYPE_CHECKING:
     from ews_core.models import Activity
@@ -36,15 +36,27 @@ class Origin(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     medium_share: float = 0.27
     flagged: Literal["high", "medium"] = "high"
     quota_per: Literal["population", "cohort", ""] = ""
+    id: str = ""
+    score: str = ""
     bands: dict[str, tuple[float, ...]] = {}
+    renames: dict[str, dict[str, str]] = {}
+
+    @property
+    def tiers(self) -> Tiers:
+        return Tiers(
+            high_share=self.high_share,
+            medium_share=self.medium_share,
+            flagged=self.flagged,
+            quota_per=self.quota_per or None,
+        )
 
 
 class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="kind"):
     """The same score and groups always get the same tier: no rule draws lots."""
 
     origin: Origin = Origin()
-    # Whether it reads the records' own score column.
-    reads_score: ClassVar[bool] = True
+    # Whether it has its own number of places, which `tier` then gives.
+    sets_places: ClassVar[bool] = False
 
     @property
     def groups(self) -> Mapping[str, Mapping[str, object]]:
@@ -60,9 +72,9 @@ class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
         """The order in which students get places, highest first."""
         raise NotImplementedError
 
-    def tier(self, audit: Allocation) -> Array | None:
+    def tier(self, audit: Allocation) -> Array:
         """Each student's tier, for a rule that sets the number of places itself."""
-        return None
+        raise NotImplementedError
 
     def chance(self, audit: Allocation) -> Array | None:
         """Each student's chance of not completing, as it is told under this rule."""

@@ -16,6 +16,7 @@ class ChanceCutoffs(Rule, frozen=True, kw_only=True, tag="chance_cutoffs"):
     curve: Curve
     high: float
     medium: float
+    sets_places = True
 
     def __post_init__(self) -> None:
         if not (0 < self.medium <= self.high < 1 and self.curve.slope > 0):

@@ -67,6 +67,8 @@ class GroupCutoffs(Rule, frozen=True, kw_only=True, tag="group_cutoffs"):
 
 
 class LevellingUp(GroupCutoffs, frozen=True, kw_only=True, tag="levelling_up"):
+    sets_places = True
+
     def tier(self, audit: Allocation) -> Array:
         priority, tier = self.priority(audit), np.full(len(audit.students), LOW, np.int8)
         for name, places in ((MEDIUM, audit.upper_places), (HIGH, audit.high_places)):

@@ -131,7 +131,7 @@ REMEDIES = [
     Remedy("joint", "Joint rule", lambda evidence: weighted(evidence, MARGIN), 10),
     Remedy(
         "frontier",
-        "Point on the frontier",
+        "Frontier at {margin} points",
         lambda evidence: weighted(evidence, evidence.choices.margin),
         20,
     ),

@@ -151,8 +151,8 @@ def _reduced(evidence: Evidence) -> Rule:
         return mean[:-1], mean[-1] + np.log(line / (1 - line))
 
     how = (
-        f"Logistic regressions are trained under a constraint of equal reach by {evidence.attribute}"
-        ", without reading the attributes, and averaged into one."
+        "Logistic regressions are trained under a constraint of equal reach by "
+        f"{evidence.attribute}, without reading the attributes, and averaged into one."
     )
     return _linear(shop, method, how, sensitive=False)
 

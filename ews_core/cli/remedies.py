@@ -1,0 +1,192 @@
+"""`ews-audit remedies`. The remedies load only when it is run."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import msgspec
+import typer
+
+from ews_core.auditing import Audit
+from ews_core.cli.loading import tell
+from ews_core.cli.options import with_records
+from ews_core.cli.train import Assessments, Columns, Log, _activity, _option, _progress
+from ews_core.errors import InputError
+from ews_core.records import Records, as_text, prepare, read
+from ews_core.records.reading import file_bytes
+from ews_core.records.wording import quoted
+from ews_core.settings import Settings
+
+if TYPE_CHECKING:
+    from ews_core.remedies import Comparison, Result
+
+
+@with_records(all_columns=True)
+def remedies(
+    context: typer.Context,
+    records: Records,
+    settings: Settings,
+    json: Annotated[bool, _option("--json", None, "Exact figures, nothing hidden.")] = False,
+    apply: Annotated[str | None, _option("--apply", "NAME", "Show or write one remedy.")] = None,
+    out: Annotated[Path | None, _option("--out", "TIERS.csv", "For each id, its tier.")] = None,
+    save: Annotated[Path | None, _option("--save", "RULE.toml", "The remedy's rule.")] = None,
+    rule: Annotated[Path | None, _option("--rule", "RULE.toml", "Apply a saved rule.")] = None,
+    attribute: Annotated[
+        str | None, _option("--attribute", "COL", "What one-attribute remedies aim at.")
+    ] = None,
+    together: Annotated[
+        list[str] | None, _option("--together", "COL", "What joint mends (all). Repeatable.")
+    ] = None,
+    frontier: Annotated[bool, _option("--frontier", None, "List the frontier's points.")] = False,
+    margin: Annotated[float, _option("--margin", "X", "The point on the frontier (0.03).")] = 0.03,
+    high_chance: Annotated[
+        float, _option("--high-chance", "P", "Where High starts with no quota (0.5).")
+    ] = 0.5,
+    medium_chance: Annotated[
+        float, _option("--medium-chance", "P", "Where Medium starts with no quota (0.25).")
+    ] = 0.25,
+    judge_on: Annotated[
+        Literal["finished", "current"] | None,
+        _option("--judge-on", None, "Finished cohorts, but with --apply the one under way."),
+    ] = None,
+    earlier: Annotated[
+        Path | None, _option("--earlier", "FILE", "Earlier records with outcomes to learn from.")
+    ] = None,
+    replica: Annotated[
+        Literal["boosted", "lstm", "logistic"] | None,
+        _option("--replica", None, "Train this model, and add the remedies that retrain it."),
+    ] = None,
+    log: Log = None,
+    assessments: Assessments = None,
+    column: Columns = None,
+) -> None:
+    """What could we do instead, and what would it cost?"""
+    from ews_core import remedies as library
+    from ews_core.models.folder import SCORES, write
+    from ews_core.remedies.applying import tiers_of
+    from ews_core.report.remedy_tables import as_csv
+
+    file = Path(context.params["file"])
+    _check(apply, rule, out, save, inputs=[file, file / SCORES, rule, earlier, log, assessments])
+    if rule and out:
+        saved = library.read_rule(file_bytes(rule))
+        applied = library.apply(
+            saved, records, settings, activity=_activity(records, log, assessments, column)
+        )
+        write(out, as_csv(applied.tiers))
+        tell([*applied.notices, *_lawful(saved.uses_groups), applied.summary, f"Wrote {out}."])
+        return
+
+    options: dict[str, Any] = {"earlier": earlier}
+    with _progress() as progress:
+        if replica or (records.sample and not settings.roles.score):
+            from ews_core.models import train
+            from ews_core.samples.recipes import recipe_for
+
+            tell(["Training a replica. The remedies are judged on its held-out students."])
+            recipe = recipe_for(records).but(model=replica or "boosted")
+            activity = _activity(records, log, assessments, column)
+            trained = train(records, settings, recipe, activity=activity, progress=progress)
+            records, own = trained.held_out()
+            settings = msgspec.structs.replace(own, tiers=settings.tiers)
+            options |= {"replica": trained, "retrain": bool(replica and not apply)}
+        elif file.is_dir() and earlier is None:
+            options["earlier"] = _validation(read(file / SCORES))
+        students = prepare(records, settings)
+        tell(students.check.notices if students.check else ())
+        comparison = library.compare(
+            Audit.of(students, settings),
+            attribute=attribute,
+            attributes=together,
+            only=apply,
+            judge_on=judge_on or ("current" if apply else "finished"),
+            margin=margin,
+            high_chance=high_chance,
+            medium_chance=medium_chance,
+            settings=settings,
+            progress=progress,
+            **options,
+        )
+
+    chosen = comparison[apply] if apply else None
+    if chosen and chosen.rule:
+        if out:
+            write(out, as_csv(tiers_of(comparison.everyone(chosen.name), records, settings)))
+        if save:
+            write(save, chosen.rule.to_toml().encode())
+        tell([*_lawful(chosen.uses_groups), *(f"Wrote {path}." for path in (out, save) if path)])
+    if json:
+        figures = {"simulated": records.simulated, **comparison.to_dict()}
+        figures |= {"frontier": comparison.frontier()} if frontier else {}
+        typer.echo(msgspec.json.format(msgspec.json.encode(figures)))
+    else:
+        _print(comparison, chosen, records, frontier=frontier)
+
+
+def _check(
+    apply: str | None, rule: Path | None, out: Path | None, save: Path | None, inputs: list[Any]
+) -> None:
+    if rule and (apply or save or not out):
+        raise InputError("A saved rule goes with --out TIERS.csv, and with no --apply or --save.")
+    if (out or save) and not (apply or rule):
+        raise InputError("No remedy is applied unless you choose it. Name one (--apply joint).")
+    taken = [path.resolve() for path in inputs if path]
+    for path in filter(None, (out, save)):
+        if path.resolve() in taken:
+            raise InputError(
+                f"{quoted(path)} is already in use in this command. Name another file."
+            )
+        taken.append(path.resolve())
+    if out and out.suffix.lower() != ".csv":
+        raise InputError(f"Tiers are written as CSV. End the name {quoted(out)} in .csv.")
+
+
+def _validation(scores: Records) -> Records | None:
+    """The students of a trained folder who were scored by a model that had not seen them."""
+    wanted = (as_text(scores.column("split")) == "validation").fill_null(False)
+    return scores.without(~wanted, "not in the validation split") if wanted.any() else None
+
+
+def _lawful(uses_groups: bool) -> list[str]:
+    warning = "This rule uses a student's group to decide, which is unlawful in some places."
+    return [warning] if uses_groups else []
+
+
+def _print(
+    comparison: "Comparison", chosen: "Result | None", records: Records, *, frontier: bool
+) -> None:
+    from ews_core.auditing.metrics import TIER_METRICS
+    from ews_core.cli.terminal import console, print_table
+    from ews_core.report import remedy_tables as tables
+
+    screen = console()
+
+    def show(title: str, columns: tables.Columns) -> None:
+        screen.print(f"\n{title}", style="bold")
+        rows = zip(*columns.values(), strict=True)
+        print_table(screen, [dict(zip(columns, row, strict=True)) for row in rows], list(columns))
+
+    screen.print(f"{records.name}{' (simulated data)' * records.simulated}. {comparison.terms}")
+    if chosen is None:
+        screen.print(str(comparison.recommendation), style="bold")
+    show("Overall", {"Name": ["", *comparison.results], **tables.overall(comparison)})
+    metric = "eod" if comparison.baseline.has_reach else "spd"
+    title = TIER_METRICS[metric].label
+    title = tables.heading(comparison, title) if comparison.baseline.has_reach else title
+    show(f"{title}, in points, with 95% intervals", tables.gaps(comparison, metric))
+    if frontier and comparison.frontier():
+        show("The frontier (pick a point with --margin)", tables.frontier(comparison))
+    if chosen and chosen.rule:
+        show("Who moves", tables.moves(chosen))
+        screen.print(chosen.rule.describe())
+        rows = chosen.rule_rows()
+        print_table(screen, rows, list(rows[0]))
+    for result in comparison:
+        listed = result.warnings if chosen else result.warnings[:1]
+        more = len(result.warnings) - len(listed)
+        for warning in listed:
+            screen.print(
+                f"{tables.OPENED} {result.name}: {warning}{f' (and {more} more)' * bool(more)}."
+            )
+    for name, reason in comparison.unavailable.items():
+        screen.print(f"Not tried, {name}: {reason}")
+    screen.print(tables.KEY)

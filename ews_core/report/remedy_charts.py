@@ -1,0 +1,118 @@
+"""Remedies side by side, and the trade-off between reach and parity."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import plotly.graph_objects as go
+
+from ews_core.auditing.gaps import Gap
+from ews_core.remedies import Comparison
+from ews_core.report import marks, remedy_tables
+from ews_core.report.style import ACCENT, CONCERN, NEUTRAL, PALETTE, chart_text, figure
+from ews_core.wording import MISSING
+
+# Each column of the chart is one unit wide: its figures, then its dots from START to END.
+START, END = 0.3, 0.95
+
+
+def comparison_chart(comparison: Comparison, metric: str) -> go.Figure:
+    """A row for each remedy and a column for each attribute's gap, then what the remedy costs.
+
+    Each column has its own scale, on which a dotted line marks the tolerance.
+    """
+    results, names = [comparison.baseline, *comparison], list(comparison.baseline.gaps)
+    chart = marks.row_chart([remedy_tables.label(result) for result in results], row_height=27)
+    tolerance = comparison.baseline.audit.tolerances.rate
+    for column, name in enumerate(names):
+        opened = [remedy_tables.is_opened(result, name, metric) for result in results]
+        _gap_column(
+            chart, column, [result.gaps[name][metric] for result in results], opened, tolerance
+        )
+    figures = {"Places": [_change(result.figures.get("extra_places")) for result in results]}
+    if comparison.baseline.has_reach:
+        figures["Reached"] = [f"{result.figures['reached']:.1%}" for result in results]
+        figures["Harms"] = [
+            f"{remedy_tables.OPENED} {len(result.warnings)}" if result.warnings else MISSING
+            for result in results
+        ]
+    width = 0.45 if len(names) > 2 else 0.25
+    positions = [len(names) + width * (at + 0.5) for at in range(len(figures))]
+    for position, texts in zip(positions, figures.values(), strict=True):
+        _texts(chart, position, texts, "middle center")
+    headings = [chart_text(name, max(8, 100 // len(names))) for name in names]
+    chart.update_xaxes(
+        tickvals=[*(at + 0.5 for at in range(len(names))), *positions],
+        ticktext=[*headings, *figures],
+        range=[0, len(names) + width * len(figures)],
+        side="top",
+        tickangle=0 if len(names) <= 7 else -30,
+        showgrid=False,
+        zeroline=False,
+    )
+    return chart.update_layout(height=50 + 27 * len(results), showlegend=False)
+
+
+def _gap_column(
+    chart: go.Figure, column: int, gaps: list[Gap], opened: list[bool], tolerance: float
+) -> None:
+    rows = [at for at, gap in enumerate(gaps) if gap.value is not None]
+    figures = np.array([(gaps[at].value, *gaps[at].interval) for at in rows]).reshape(-1, 3)  # type: ignore[misc]
+    scale = (END - START) / max(figures.max(initial=0), 2 * tolerance)
+    for value, dash in ((0, "solid"), (tolerance, "dot")):
+        chart.add_scatter(
+            x=[column + START + value * scale] * 2,
+            y=[-0.5, len(gaps) - 0.5],
+            mode="lines",
+            line={"color": NEUTRAL, "width": 1, "dash": dash},
+            hoverinfo="skip",
+        )
+    placed = column + START + figures * scale
+    chart.add_scatter(
+        x=placed[:, 0].tolist(),
+        y=rows,
+        mode="markers",
+        error_x=marks.whiskers(placed[:, 0].tolist(), placed[:, 1:].tolist()),
+        marker={
+            "color": [CONCERN if opened[at] else ACCENT if at else NEUTRAL for at in rows],
+            "symbol": ["triangle-up" if opened[at] else "circle" for at in rows],
+            "size": [15 if opened[at] else 10 for at in rows],
+        },
+        hovertext=[f"{v:.1f} points ({low:.1f} to {high:.1f})" for v, low, high in figures * 100],
+        hoverinfo="text",
+    )
+    texts = [MISSING if gap.value is None else f"{gap.value * 100:.0f}" for gap in gaps]
+    _texts(chart, column + START - 0.05, texts, "middle left")
+
+
+def _texts(chart: go.Figure, x: float, texts: Sequence[str], position: str) -> None:
+    chart.add_scatter(
+        x=[x] * len(texts),
+        y=list(range(len(texts))),
+        mode="text",
+        text=texts,
+        textposition=position,
+        hoverinfo="skip",
+    )
+
+
+def _change(count: int | None) -> str:
+    return f"{count:+,}".replace("-", "−") if count else "same" if count == 0 else MISSING
+
+
+def frontier_chart(comparison: Comparison) -> go.Figure:
+    """Each attribute's reach gap against the reach that is left, with the chosen point ringed."""
+    rows = comparison.frontier()
+    chart = figure(
+        380,
+        xaxis={"title": {"text": remedy_tables.heading(comparison, "Non-completers reached")}},
+        yaxis={"title": {"text": "Reach gap, points"}, "rangemode": "tozero"},
+    )
+    reached = np.array([row["reached"] for row in rows])
+    chosen = [row["margin"] == comparison.choices.margin for row in rows]
+    for number, name in enumerate(comparison.choices.attributes):
+        gaps = np.array([row["gaps"][name] for row in rows], float) * 100
+        trace = marks.line(reached, gaps, name, PALETTE[number % len(PALETTE)], number)
+        chart.add_trace(
+            trace.update(mode="lines+markers", marker_size=[16 if c else 7 for c in chosen])
+        )
+    return chart.update_xaxes(tickformat=".1%")

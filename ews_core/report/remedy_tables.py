@@ -1,0 +1,102 @@
+"""A comparison of remedies as tables of text, the same on the page and in a terminal."""
+
+import io
+
+import polars as pl
+
+from ews_core.advising.exports import guarded
+from ews_core.remedies import Comparison, Result
+from ews_core.report.columns import cell
+from ews_core.wording import MISSING, percent
+
+Columns = dict[str, list[str]]
+
+USES_GROUPS, OPENED = "†", "▲"
+KEY = (
+    f"{USES_GROUPS} uses a student's group at decision time, which is unlawful in some places. "
+    f"{OPENED} marks a gap that a remedy widens, or an intersection that it harms."
+)
+
+
+def label(result: Result) -> str:
+    return result.title + f" {USES_GROUPS}" * result.uses_groups
+
+
+def is_opened(result: Result, attribute: str, metric: str) -> bool:
+    return any((each.attribute, each.metric) == (attribute, metric) for each in result.opened)
+
+
+def heading(comparison: Comparison, text: str) -> str:
+    """A figure that rests on outcomes says so where they are not in yet."""
+    return text if comparison.holdout.measured else f"{text} (expected)"
+
+
+def overall(comparison: Comparison) -> Columns:
+    """Places, who moves, reach, false alarms, AUC and calibration."""
+    results = [comparison.baseline, *comparison]
+    table = {"Remedy": [label(result) for result in results]}
+    for name, title in {
+        "high": "High",
+        "gain": "Gain a flag",
+        "lose": "Lose it",
+        "reached": heading(comparison, "Reached"),
+        "false_alarm": heading(comparison, "False alarms"),
+        "auc": "AUC",
+        "calibration_error": "Calibration error",
+    }.items():
+        figures = [result.figures.get(name) for result in results]
+        if any(figure is not None for figure in figures):
+            column = "n" if name in ("gain", "lose") else name
+            table[title] = [cell({column: figure}, column) for figure in figures]
+    return table
+
+
+def gaps(comparison: Comparison, metric: str) -> Columns:
+    """One gap on every attribute, in points, and what else each remedy makes worse."""
+    results = [comparison.baseline, *comparison]
+    table = {"Remedy": [label(result) for result in results]}
+    for name in comparison.baseline.gaps:
+        table[f"Gap by {name}"] = [
+            f"{OPENED} " * is_opened(result, name, metric)
+            + cell(vars(result.gaps[name][metric]), "value")
+            for result in results
+        ]
+    table["Intersections harmed"] = [
+        f"{OPENED} {len(result.harmed)}" if result.harmed else MISSING for result in results
+    ]
+    return table
+
+
+def moves(result: Result) -> Columns:
+    """How many of each group gain a flag or lose one."""
+    rows = [{"attribute": name, **row} for name in result.gaps for row in result.moves(name)]
+    table = {
+        "Attribute": [row["attribute"] for row in rows],
+        "Group": [row["group"] for row in rows],
+        "Students": [f"{row['n']:,}" for row in rows],
+        "Gain a flag": [f"{row['gain']:,}" for row in rows],
+        "Lose it": [f"{row['lose']:,}" for row in rows],
+    }
+    if result.has_reach:
+        table["Reached" if result.measured else "Reached (expected)"] = [
+            f"{percent(row['reached_before'])} → {percent(row['reached'])}" for row in rows
+        ]
+    return table
+
+
+def frontier(comparison: Comparison) -> Columns:
+    rows = comparison.frontier()
+    table = {
+        "Margin": ["None" if row["margin"] is None else f"{row['margin']:g}" for row in rows],
+        heading(comparison, "Reached"): [cell(row, "reached") for row in rows],
+    }
+    return table | {
+        f"Gap by {name}": [cell({"value": row["gaps"][name]}, "value") for row in rows]
+        for name in comparison.choices.attributes
+    }
+
+
+def as_csv(tiers: pl.DataFrame) -> bytes:
+    """Ids stay as they are, but for an apostrophe before one that a spreadsheet would run."""
+    tiers.with_columns(guarded(pl.col("id"))).write_csv(content := io.BytesIO())
+    return content.getvalue()

@@ -1,0 +1,154 @@
+"""A visitor's comparison of remedies, kept between runs, and the choices that it was made with."""
+
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from ews_core.auditing.metrics import TIER_METRICS
+from ews_core.auditing.scenarios import Scenario
+from ews_core.remedies import Comparison, compare, read_rule
+from ews_core.remedies.comparison import names
+from ews_core.remedies.holdout import current_cohorts
+from ews_core.remedies.replicas import is_audit_of
+from pages.parts import jobs
+from pages.parts.navigation import needs
+from pages.parts.text import note, plain, say
+from pages.parts.workspace import Workspace
+
+# Choices that change one remedy each, and so leave the others as they are.
+FINE = {"margin": 0.03, "high_chance": 0.5, "medium_chance": 0.25}
+COHORTS = {"finished": "The last finished", "current": "The one under way"}
+
+
+class Bench:
+    work: Workspace
+
+    def __init__(self) -> None:
+        self.chosen: dict[str, Any] = {"attribute": None, "attributes": [], **FINE}
+        self.chosen |= {"judge_on": "finished", "metric": "eod", "remedy": None}
+        # For each remedy that was put in use, the scenario that it took the place of.
+        self.replaced: dict[Scenario, Scenario] = {}
+        self._made_for: tuple[object, ...] = ()
+        self._comparison: Comparison | None = None
+        self._job: jobs.Job[Comparison] | None = None
+
+    @property
+    def without_remedy(self) -> Scenario:
+        work = self.work
+        if work.scenario in self.replaced:
+            return self.replaced[work.scenario]
+        rule = work.policy and work.policy.rule and read_rule(work.policy.rule)
+        return Scenario(rule.origin.tiers if rule and rule.sets_places else work.settings.tiers)
+
+    def use(self, scenario: Scenario) -> None:
+        self.replaced[scenario] = self.without_remedy
+        self.work.show(scenario)
+
+    def widget(self, kind: Callable[..., Any], label: str, name: str, **options: Any) -> Any:
+        """A widget whose value is kept in `chosen`, and so through a refresh."""
+        key = f"remedy_{name}"
+        st.session_state[key] = self.chosen[name]
+        return kind(
+            label,
+            key=key,
+            on_change=lambda: self.chosen.update({name: st.session_state[key]}),
+            **options,
+        )
+
+    def controls(self) -> str:
+        """Draws the choices that the whole comparison rests on, and gives the gap to show."""
+        audit, chosen = self.work.audit_of(self.without_remedy), self.chosen
+        known = list(audit.students.attributes)
+        chosen["attribute"] = chosen["attribute"] if chosen["attribute"] in known else None
+        chosen["attributes"] = [name for name in chosen["attributes"] if name in known]
+        metric = self.widget(
+            st.selectbox,
+            "Gap to show",
+            "metric",
+            options=list(TIER_METRICS),
+            format_func=lambda name: TIER_METRICS[name].label,
+            width=190,
+        )
+        self.widget(
+            st.selectbox,
+            "One-attribute remedies aim at",
+            "attribute",
+            options=known,
+            index=None,
+            placeholder="The surest gap",
+            width=240,
+        )
+        self.widget(
+            st.multiselect,
+            "The joint rule mends",
+            "attributes",
+            options=known,
+            placeholder="Every attribute",
+            width=400,
+        )
+        if current_cohorts(audit):
+            options = {"options": list(COHORTS), "format_func": COHORTS.get, "width": 220}
+            self.widget(st.selectbox, "Cohort to judge on", "judge_on", **options)
+        return metric
+
+    def compared(self) -> Comparison:
+        work, chosen = self.work, self.chosen
+        audit = work.audit_of(self.without_remedy)
+        coarse = {name: chosen[name] for name in ("attribute", "attributes", "judge_on")}
+        fine = {name: chosen[name] for name in FINE}
+        fine["medium_chance"] = min(fine["medium_chance"], fine["high_chance"])
+        replica = work.replica if self._has_replica else None
+        made_for = audit.ledger, audit.tiers, audit.tolerances, coarse, replica
+        if self._comparison is None or made_for != self._made_for:
+            with st.spinner("Trying each remedy"):
+                self._comparison = compare(
+                    audit,
+                    replica=replica,
+                    settings=work.settings,
+                    threads=jobs.THREADS,
+                    **coarse | fine,
+                )
+            self._made_for, self._job = made_for, None
+        if self._job and self._job.result:
+            self._comparison, self._job = self._job.result, None
+        made = vars(self._comparison.choices)
+        if changed := [name for name in fine if fine[name] != made[name]]:
+            again = {"frontier" if name == "margin" else "calibrated" for name in changed}
+            self._comparison = self._comparison.trying(again, **fine)
+        return self._comparison
+
+    def retraining(self) -> None:
+        comparison, job, slow = self.compared(), self._job, names(retrains=True)
+        say(
+            "Four more remedies train another model: reweighing, leaving the attributes out, and "
+            "Fairlearn's correlation removal and reductions."
+        )
+        if not self._has_replica:
+            needs("They start from a replica. Train one, and audit its scores.", "model")
+        elif job and job.is_active:
+            jobs.watch(job, key="remedies")
+        elif all(name in comparison.results | comparison.unavailable for name in slow):
+            for name in slow:
+                if name in comparison.results:
+                    say(comparison[name].sentence)
+                else:
+                    note(f"Not tried ({name.replace('_', ' ')}): {comparison.unavailable[name]}")
+        else:
+            if job and job.error:
+                st.error(plain(job.error))
+            if st.button("Train them", type="primary"):
+                self._job = jobs.Job(lambda progress: comparison.trying(slow, progress=progress))
+                st.rerun()
+
+    @property
+    def _has_replica(self) -> bool:
+        return self.work.replica is not None and is_audit_of(self.work.replica, self.work.audit)
+
+
+def of(work: Workspace) -> Bench:
+    bench = work.scratch.setdefault("remedies", Bench())
+    # Weakly, so that clearing the workspace frees the records and stops the job at once.
+    bench.work = weakref.proxy(work)
+    return bench

@@ -1,0 +1,122 @@
+"""One remedy in full: its rule, who moves, and putting it to use."""
+
+from collections.abc import Mapping, Sequence
+
+import streamlit as st
+
+from ews_core import remedies
+from ews_core.records import read
+from ews_core.remedies import Comparison, Result
+from ews_core.remedies.applying import tiers_of
+from ews_core.report import remedy_tables as tables
+from pages.parts.errors import explained
+from pages.parts.remedy_bench import Bench
+from pages.parts.saving import download
+from pages.parts.text import note, plain, say
+from pages.parts.workspace import Workspace
+
+MOST_WARNINGS = 8
+UNLAWFUL = "It uses a student's group at decision time, which is unlawful in some places."
+
+
+def grid(table: Mapping | Sequence[Mapping], alt: str, *, pinned: str | None = None) -> None:
+    rows = len(next(iter(table.values())) if isinstance(table, Mapping) else table)
+    st.dataframe(
+        table,
+        hide_index=True,
+        alt=alt,
+        height="content" if rows <= 20 else 600,
+        column_config={pinned: st.column_config.Column(pinned=True)} if pinned else None,
+    )
+
+
+def show(work: Workspace, bench: Bench, comparison: Comparison) -> None:
+    if work.policy:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.success(plain(f"In use on every page: {work.policy.name}."), width="stretch")
+            st.button("Stop using it", on_click=work.show, args=[bench.without_remedy])
+    if not comparison.results:
+        return note(next(iter(comparison.unavailable.values())))
+    if bench.chosen["remedy"] not in comparison.results:
+        bench.chosen["remedy"] = comparison.recommendation.name or next(iter(comparison.results))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        labels = {result.name: tables.label(result) for result in comparison}
+        name = bench.widget(
+            st.selectbox,
+            "Remedy",
+            "remedy",
+            options=list(labels),
+            format_func=labels.get,
+            width=340,
+        )
+        result = comparison[name]
+        _actions(work, bench, comparison, result)
+    assert result.rule is not None
+    if name == "calibrated":
+        with st.container(horizontal=True):
+            for tier in ("high", "medium"):
+                limits = {"min_value": 0.01, "max_value": 0.99, "format": "percent", "width": 340}
+                bench.widget(st.slider, f"{tier.title()} starts at", f"{tier}_chance", **limits)
+    say(result.sentence)
+    if result.warnings:
+        lines = [f"- {plain(warning)}" for warning in result.warnings[:MOST_WARNINGS]]
+        more = len(result.warnings) - len(lines)
+        st.warning("\n".join(["Under this remedy:", *lines, *[f"- and {more} more"] * bool(more)]))
+    left, right = st.columns([4, 5], gap="medium")
+    with left:
+        st.markdown("**The rule**")
+        note(f"{result.rule.describe()} {UNLAWFUL * result.uses_groups}")
+        grid(result.rule_rows(), "The rule")
+    with right:
+        st.markdown("**Who moves**")
+        grid(tables.moves(result), "Students of each group who gain or lose a flag")
+    return None
+
+
+def _actions(work: Workspace, bench: Bench, comparison: Comparison, result: Result) -> None:
+    scenario = result.scenario
+
+    def use() -> None:
+        bench.use(scenario)
+
+    def pin() -> None:
+        shown = work.scenario
+        use()
+        work.pin(result.title)
+        work.show(shown)
+
+    def tiers() -> bytes:
+        placed = comparison.everyone(result.name)
+        return tables.as_csv(tiers_of(placed, work.records, work.settings))
+
+    pinned = scenario in work.scenarios.values()
+    st.button("Use on every page", type="primary", on_click=use, disabled=work.scenario == scenario)
+    st.button("Pinned" if pinned else "Pin as a scenario", on_click=pin, disabled=pinned)
+    rule = scenario.policy.rule if scenario.policy else None
+    download("Save the rule", (rule or "").encode, f"{result.name} rule.toml", key="save_rule")
+    download("Export tiers", tiers, f"{result.name} tiers.csv", key="export_tiers")
+
+
+def new_cohort(work: Workspace) -> None:
+    say(
+        "Give a new cohort's students their tiers by a rule. The file needs the rule's id, score "
+        "and attribute columns, and no outcomes. The audit on show stays as it is."
+    )
+    left, right = st.columns(2)
+    in_use = work.policy.rule if work.policy else None
+    saved = left.file_uploader(
+        "A saved rule" + ", unless it is the remedy in use" * bool(in_use), type="toml"
+    )
+    cohort = right.file_uploader("The new cohort")
+    text = saved.getvalue() if saved else in_use
+    if not (text and cohort):
+        return
+    with explained():
+        rule = remedies.read_rule(text)
+        records = read(cohort.getvalue(), name=cohort.name)
+        applied = remedies.apply(rule, records)
+        say(f"{rule.origin.title}. {applied.summary} {UNLAWFUL * rule.uses_groups}")
+        for notice in applied.notices:
+            st.warning(plain(notice))
+        content = tables.as_csv(applied.tiers)
+        st.download_button("Download their tiers", content, "tiers.csv", on_click="ignore")
