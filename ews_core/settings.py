@@ -4,7 +4,7 @@ import math
 import tomllib
 from datetime import date
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import msgspec
 
@@ -72,6 +72,13 @@ class Roles(Section, frozen=True, kw_only=True):
     low_tier: tuple[str, ...] = ()
     # Which rows count when an id repeats in one cohort and programme. Unless said, it is asked.
     repeats: Literal["first", "last", "all"] | None = None
+
+    # Roles that describe another role's column, and lapse when that column changes.
+    DETAILS: ClassVar[dict[str, tuple[str, ...]]] = {
+        "outcome": ("at_risk", "completed", "unknown"),
+        "score": ("score_means", "score_scale", "trust_direction"),
+        "tier": ("high_tier", "medium_tier", "low_tier"),
+    }
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -9,20 +9,14 @@ from msgspec.structs import replace
 
 from ews_core.errors import InputError
 from ews_core.records import Records, as_text, join, prepare, read
-from ews_core.records.attributes import grouping_of, is_birth
+from ews_core.records.attributes import is_birth
 from ews_core.records.content import file_bytes
+from ews_core.records.editing import banded, regrouped
 from ews_core.records.table import find_column
 from ews_core.records.wording import key, quoted
 from ews_core.settings import Join, Reading, Roles, Settings, Tiers
 
 Flags = Mapping[str, Any]
-
-# Roles that describe another role's column, and lapse when an option names a new column.
-_DESCRIBES = {
-    "outcome": ("at_risk", "completed", "unknown"),
-    "score": ("score_means", "score_scale", "trust_direction"),
-    "tier": ("high_tier", "medium_tier", "low_tier"),
-}
 
 
 def load(file: str, flags: Flags, *, all_columns: bool, prepared: bool) -> dict[str, Any]:
@@ -114,7 +108,7 @@ def _overridden(settings: Settings, flags: Flags) -> Settings:
         return {name: given[name] for name in section.__struct_fields__ if name in given}
 
     roles = settings.roles
-    for role, details in _DESCRIBES.items():
+    for role, details in Roles.DETAILS.items():
         earlier = getattr(roles, role)
         if role in given and earlier is not None and key(given[role]) != key(earlier):
             roles = replace(roles, **{name: getattr(Roles(), name) for name in details})
@@ -132,23 +126,13 @@ def _overridden(settings: Settings, flags: Flags) -> Settings:
         if any(way in given for way in ways):
             tiers |= dict.fromkeys(ways)
 
-    groupings = dict(settings.groupings)
-
-    def change(name: str, **changes: Any) -> None:
-        name = next((other for other in groupings if key(other) == key(name)), name)
-        groupings[name] = replace(grouping_of(Settings(groupings=groupings), name), **changes)
-
     for name, starts in _pairs("--bands", given.get("bands", ())):
-        try:
-            bands = tuple(float(start) for start in starts.split(","))
-        except ValueError:
-            raise InputError(f'Give --bands as numbers, such as "{name}=19,21,26".') from None
-        change(name, bands=bands, codes=False)
+        settings = banded(settings, name, starts)
     for name, group in _pairs("--reference", given.get("reference", ())):
-        change(name, reference=group)
+        settings = regrouped(settings, name, reference=group)
     if "age_on" in given:
         for name in filter(is_birth, roles.groups):
-            change(name, age_on=given["age_on"].date())
+            settings = regrouped(settings, name, age_on=given["age_on"].date())
     only: dict[str, tuple[str, ...]] = {}
     for name, group in _pairs("--only", given.get("only", ())):
         only[name] = (*only.get(name, ()), group)
@@ -158,7 +142,6 @@ def _overridden(settings: Settings, flags: Flags) -> Settings:
         reading=replace(settings.reading, **of(Reading)),
         roles=roles,
         tiers=Tiers(**tiers | of(Tiers)),
-        groupings=groupings,
         only=only or settings.only,
     )
 

@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ class Records:
     simulated: bool = False
     credit: str | None = None
     sample: str | None = None
+    # The publisher's zip that a public sample came from, which holds its other tables too.
+    archive: Path | bytes | None = field(default=None, repr=False)
     # Each row's number as a spreadsheet shows it. None means one after another from `first_row`.
     row_numbers: NDArray[np.integer] | None = field(default=None, repr=False)
     first_row: int = 2

@@ -101,4 +101,7 @@ def load(archive: Archive | None = None) -> tuple[Records, Settings]:
             table(name, archive=archive), on=list(on), how="left", maintain_order="left"
         )
     source = SOURCES["oulad"]
-    return Records(enrolments, source.title, credit=source.credit, sample="oulad"), SETTINGS
+    records = Records(
+        enrolments, source.title, credit=source.credit, sample="oulad", archive=archive
+    )
+    return records, SETTINGS

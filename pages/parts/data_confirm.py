@@ -1,0 +1,146 @@
+"""A draft on the page: its files, its roles, what they come to, and the button that confirms."""
+
+from contextlib import suppress
+from typing import Any
+
+import polars as pl
+import streamlit as st
+
+from ews_core.errors import InputError
+from ews_core.records import Records, Students
+from ews_core.records.reading import sheets_of
+from ews_core.wording import counted
+from pages.parts import data_roles
+from pages.parts.data_check import who
+from pages.parts.data_draft import Draft, File
+from pages.parts.data_fields import bound, choose, pick, show_problem, uploader, worded
+from pages.parts.data_sources import DRAFT, upload
+from pages.parts.navigation import page
+from pages.parts.text import answer, note, plain, say
+from pages.parts.workspace import Workspace
+
+_ORIGINS = {
+    "suggested": "Are these suggested roles right?",
+    "saved": "Are these roles from your settings right?",
+    "previous": "Are the roles of your last audit still right?",
+    "sample": "Its roles are filled in.",
+    "current": "What does each column mean?",
+}
+_ENCODINGS = ("utf-8", "cp1252", "cp1250", "cp1251", "cp1254", "mac-roman", "utf-16-le", "gb18030")
+_SEPARATORS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar"}
+
+
+def show_draft(work: Workspace, draft: Draft) -> None:
+    records = draft.records
+    if records is None:
+        answer("These records cannot be used yet. Your audit is as you left it.")
+        st.error(worded(draft.problem or ""))
+        _files(draft)
+        upload(work)
+        show_problem()
+        st.button("Cancel", on_click=work.scratch.pop, args=(DRAFT, None))
+        return
+
+    answer(f"{records.name} has {counted(len(records), 'row')}. {_ORIGINS[draft.origin]}")
+    data_roles.main_roles(draft, records)
+    trial = draft.trial()
+    # One container whatever it holds, so that what is below keeps its place and stays open.
+    with st.container():
+        show_problem()
+        _verdict(work, draft, records, trial)
+    with st.expander("Join another file, or change how files are read"):
+        _files(draft)
+        data_roles.questions(draft)
+        uploader(
+            "Join another file by id",
+            lambda files: [draft.add(File(*file)) for file in files.items()],
+            accept_multiple_files=True,
+        )
+        upload(work)
+    first = records.table.head(8).select(~pl.selectors.nested() & ~pl.selectors.binary())
+    st.dataframe(
+        first.with_columns(pl.selectors.categorical().cast(pl.String)),
+        hide_index=True,
+        placeholder="",
+        alt="The first rows of the records",
+    )
+    if records.encoding or records.sheet:
+        how = f"{records.encoding} text" if records.encoding else f"the sheet {records.sheet}"
+        note(f"Read from {how}, with the column names in row {records.first_row - 1}.")
+
+
+def _verdict(work: Workspace, draft: Draft, records: Records, trial: Students | InputError) -> None:
+    if isinstance(trial, InputError):
+        st.warning(worded(str(trial)))
+        data_roles.questions(draft, about=str(trial))
+    checked = None if isinstance(trial, InputError) else trial.check
+    for notice in checked.notices if checked else records.notices:
+        note(notice)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        confirmed = st.button("Audit these records", type="primary", disabled=checked is None)
+        st.button("Cancel", on_click=work.scratch.pop, args=(DRAFT, None))
+        if not isinstance(trial, InputError):
+            say(who(trial, simulated=records.simulated))
+    if records is not work.records and (work.replica or len(work.scenarios) > 1):
+        st.warning("New records replace your pinned scenarios and model. Save the study first.")
+    if confirmed:
+        work.use(records, draft.settings)
+        del work.scratch[DRAFT]
+        if work.audit.has_tiers:
+            st.switch_page(page("findings"))
+        st.rerun()
+
+
+def _files(draft: Draft) -> None:
+    for position, file in enumerate(draft.files):
+        if file.content is None:
+            continue
+        with st.container(border=True):
+            st.markdown(f"**{plain(file.name)}**")
+            with st.container(horizontal=True, vertical_alignment="bottom"):
+                _reading(draft, file, str(position))
+                if position:
+                    _matching(draft, file, str(position))
+                if len(draft.files) > 1:
+                    st.button(
+                        "Remove", key=f"remove {position}", on_click=draft.remove, args=(file,)
+                    )
+
+
+def _reading(draft: Draft, file: File, key: str) -> None:
+    def save(name: str) -> Any:
+        return lambda value: draft.reread(file, **{name: value})
+
+    if file.sheets is None:
+        file.sheets = []
+        with suppress(InputError):
+            file.sheets = sheets_of(file.content or b"", file.name)
+    reading, found = file.reading, file.records
+    if file.sheets:
+        used = found.sheet if found else None
+        pick("Sheet", reading.sheet, save("sheet"), file.sheets, used or "Choose one", key=key)
+    else:
+        used = (found.encoding if found else None) or "As found"
+        options = {"key": key, "accept_new_options": True}
+        pick("Encoding", reading.encoding, save("encoding"), _ENCODINGS, used, **options)
+        names = {reading.separator: str(reading.separator), None: "As found", **_SEPARATORS}
+        choose("Separator", reading.separator, save("separator"), names, key=key)
+    bound(
+        lambda label, **options: st.number_input(label, min_value=1, value=None, **options),
+        "Header row",
+        reading.header_row,
+        save("header_row"),
+        key=key,
+        placeholder="As found",
+    )
+
+
+def _matching(draft: Draft, file: File, key: str) -> None:
+    first = draft.files[0].records
+    if first is None or file.records is None:
+        return
+    ours, theirs = first.table.columns, file.records.table.columns
+    to, on = file.match or (ours[0], theirs[0])
+    pick("Its id column", on, lambda name: draft.rematch(file, to, name or on), theirs, key=key)
+    label = "The first file's id column"
+    pick(label, to, lambda name: draft.rematch(file, name or to, on), ours, key=key)

@@ -1,0 +1,116 @@
+"""Widgets whose value lives in the workspace, so that a refresh or a change of page keeps it."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from ews_core.errors import InputError
+from pages.parts.text import plain
+
+_PROBLEM = "data_problem"
+
+
+def attempt(action: Callable[..., object], *arguments: Any, **options: Any) -> None:
+    """Run a callback. Bad input changes nothing, and is shown by `show_problem`."""
+    try:
+        action(*arguments, **options)
+    except InputError as error:
+        st.session_state[_PROBLEM] = str(error)
+
+
+def show_problem() -> None:
+    if message := st.session_state.pop(_PROBLEM, None):
+        st.error(worded(message))
+
+
+def worded(message: str) -> str:
+    """A message for the page, where the command's options mean nothing."""
+    return plain(re.sub(r"\s\(--[^)]*\)", "", message))
+
+
+def bound(
+    widget: Callable[..., Any],
+    label: str,
+    value: Any,
+    save: Callable[[Any], object],
+    *arguments: Any,
+    key: str = "",
+    **options: Any,
+) -> None:
+    key = f"data {label} {key}"
+    st.session_state[key] = value
+
+    def changed() -> None:
+        attempt(save, st.session_state[key])
+
+    widget(label, *arguments, key=key, on_change=changed, **options)
+
+
+def choose(
+    label: str, value: Any, save: Callable[[Any], object], names: dict[Any, str], **options: Any
+) -> None:
+    """One of a few fixed choices, each with its wording."""
+    meanings = {name: meaning for meaning, name in names.items()}
+    bound(
+        st.selectbox,
+        label,
+        names[value],
+        lambda name: save(meanings[name]),
+        list(meanings),
+        **options,
+    )
+
+
+def pick(
+    label: str,
+    value: str | None,
+    save: Callable[[Any], object],
+    names: Sequence[str],
+    placeholder: str = "None",
+    **options: Any,
+) -> None:
+    """One of the user's own names, or none. A saved name that is gone stays, to be replaced."""
+    names = [*names, *([value] if value is not None and value not in names else [])]
+    bound(st.selectbox, label, value, save, names, index=None, placeholder=placeholder, **options)
+
+
+def pick_many(
+    label: str,
+    values: Sequence[str],
+    save: Callable[[tuple[str, ...]], object],
+    names: Sequence[str],
+    placeholder: str = "None",
+    **options: Any,
+) -> None:
+    bound(
+        st.multiselect,
+        label,
+        list(values),
+        lambda chosen: save(tuple(chosen)),
+        list(dict.fromkeys([*names, *values])),
+        placeholder=placeholder,
+        **options,
+    )
+
+
+def uploader(label: str, take: Callable[[dict[str, bytes]], object], **options: Any) -> None:
+    """Hands over the files and empties itself, so that only the workspace holds them."""
+    count = f"data uploads {label}"
+    key = f"{count} {st.session_state.setdefault(count, 0)}"
+
+    def arrived() -> None:
+        files = st.session_state[key]
+        files = files if isinstance(files, list) else [files]
+        st.session_state[count] += 1
+        contents = {file.name: file.getvalue() for file in files if file}
+        # Streamlit would keep its own copy until the tab closes, past "Clear my data".
+        if context := get_script_run_ctx():
+            for file in filter(None, files):
+                context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[attr-defined]
+        if contents:
+            attempt(take, contents)
+
+    st.file_uploader(label, key=key, on_change=arrived, **options)

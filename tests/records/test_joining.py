@@ -1,0 +1,38 @@
+import pytest
+
+from ews_core.errors import InputError
+from ews_core.records import Match, join, read, suggest_join
+from ews_core.settings import Join
+
+SCORES = read(b"id,risk,gender\nA1,0.9,F\na2,0.1,M\nA3,0.5,F\n,0.2,M\n", name="scores.csv")
+BY_ID = Join(on="number", to="id")
+
+
+def registry(rows):
+    return read(f"number,result,gender\n{rows}".encode(), name="registry.csv")
+
+
+def test_every_row_of_both_files_is_counted():
+    other = registry("A2 ,Stayed,M\nA1,Left,F\nA1,Left,F\nA9,Left,F\n,Left,F\n")
+    joined, match = join(SCORES, other, BY_ID)
+    assert match == Match(matched=2, only_first=2, only_other=2, duplicates=1)
+    assert joined.table["result"].to_list() == ["Left", "Stayed", None, None]
+    assert joined.table.columns == ["id", "risk", "gender", "result", "gender (registry.csv)"]
+    assert '2 matched; 2 only in "scores.csv" (kept with blanks, such as "A3")' in joined.notices[0]
+
+
+def test_a_join_never_multiplies_rows():
+    with pytest.raises(InputError, match='"A1" is in rows 2 and 4'):
+        join(SCORES, registry("A1,Left,F\nA2,Left,F\nA1,Stayed,F\n"), BY_ID)
+
+
+def test_ids_that_do_not_match():
+    with pytest.raises(InputError, match="No id in column"):
+        join(SCORES, registry("B1,Left,F\n"), BY_ID)
+    with pytest.raises(InputError, match='"00417".* leading zeros'):
+        join(read(b"id,risk\n00417,1\n12345,1\n"), registry("417,Left,F\n12345,Left,F\n"), BY_ID)
+
+
+def test_the_columns_to_match_are_suggested_from_their_values():
+    assert suggest_join(SCORES, registry("A1,Left,F\nA2,Stayed,F\nA3,Left,F\n")) == BY_ID
+    assert suggest_join(SCORES, registry("B1,Left,X\nB2,Left,X\n")) is None

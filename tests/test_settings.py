@@ -1,0 +1,54 @@
+from datetime import date
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ews_core.errors import InputError
+from ews_core.records import prepare
+from ews_core.samples import load
+from ews_core.settings import Grouping, Join, Reading, Roles, Settings
+
+VERSION_1 = Path(__file__).parent / "records" / "files" / "settings-1.toml"
+
+
+def test_a_file_of_version_1_still_opens():
+    settings = Settings.from_toml(VERSION_1.read_bytes())
+    students = prepare(load("college")[0], settings)
+    assert (settings.tiers.high_share, settings.tolerances.rate) == (0.3, 0.05)
+    assert students.attributes["Age"].labels == ("Mature", "24 and under")
+    assert students.attributes["Age"].reference == "Mature"
+    assert students.check.selected == 61_375
+
+
+@given(st.text(), st.text(), st.dates())
+def test_any_names_survive_saving(column, value, day):
+    settings = Settings(
+        joins=(Join(on=column, to=value, reading=Reading(sheet=value, separator="\t")),),
+        roles=Roles(outcome=column, at_risk=(value,), groups=(column,)),
+        groupings={column: Grouping(rename={value: column}, bands=(1.5, 3), age_on=day)},
+        only={column: (value,)},
+    )
+    assert Settings.from_toml(settings.to_toml()) == settings
+
+
+def test_a_file_saved_by_notepad():
+    content = "version = 1\r\n[groupings.born]\r\nage_on = 2024-09-01\r\n".encode("utf-8-sig")
+    assert Settings.from_toml(content).groupings["born"].age_on == date(2024, 9, 1)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("version = 2", "Upgrade"),
+        ("[roles]", "version = 1"),
+        ("version = 1\n[roles]\nscoer = 'x'", "scoer"),
+        ("version = 1\n[tiers]\nhigh_share = 23", "0.23 for 23%"),
+        ("version = 1\n[groupings.age]\nbands = [30, 20]", "rising numbers"),
+        ("version = ", "cannot be read"),
+    ],
+)
+def test_a_faulty_file_is_explained(content, message):
+    with pytest.raises(InputError, match=message):
+        Settings.from_toml(content)
