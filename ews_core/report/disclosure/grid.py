@@ -1,0 +1,60 @@
+"""Counts at other cut-offs. Neighbouring ones differ by a few students, so all are rounded."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ews_core.auditing.allocation import Allocation
+from ews_core.auditing.counts import Array, Tally
+from ews_core.report.disclosure.protected import Protected
+from ews_core.report.disclosure.rules import SMALL
+
+MOST_STEPS = 20
+FEWEST_IN_A_STEP = 50
+# Rounding moves a rate among fewer students than this too far for it to be worth giving.
+FEWEST_IN_A_RATE = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Rounded counts from nobody flagged to everybody. It holds nothing about any one student.
+
+    Tallies are on the axes (stop, group, outcome), by attribute, with None for everyone. A count
+    of 0 stands for any number under 10.
+    """
+
+    shares: Array
+    labels: dict[str | None, tuple[str, ...]]
+    tallies: dict[str | None, Tally]
+
+
+def coarse(counts: ArrayLike) -> Array:
+    """
+    >>> coarse([0, 9, 10, 14, 15, 1234]).tolist()
+    [0, 0, 10, 10, 20, 1230]
+    """
+    counts = np.asarray(counts)
+    return np.where(counts < SMALL, 0, (counts + SMALL // 2) // SMALL * SMALL)
+
+
+def rounded_tally(audit: Allocation, attribute: str | None, places: ArrayLike) -> Tally:
+    """For a protected audit or one `alike` it, at the nearest whole ten of places."""
+    size = audit.ranking.size
+    wanted = np.where(np.equal(places, size), size, np.round(np.asarray(places), -1))
+    tally = audit.counts(attribute).above(audit.ranking.places_near(wanted))
+    groups = slice(None if attribute is None else -1)
+    return Tally(coarse(tally.flagged[..., groups, :]), coarse(tally.total[groups]))
+
+
+def grid(audit: Protected) -> Grid:
+    """The one grid of an audit: every 5% of students, or wider steps where that is under 50."""
+    size = audit.ranking.size
+    fitting = (steps for steps in (MOST_STEPS, 10, 5, 4, 2) if size >= steps * FEWEST_IN_A_STEP)
+    places = audit.ranking.even_places(next(fitting, 1))
+    names = (None, *audit.students.attributes)
+    return Grid(
+        np.round(places / size, 2),
+        {name: audit.attribute(name).labels[: -1 if name else None] for name in names},
+        {name: rounded_tally(audit, name, places) for name in names},
+    )

@@ -1,0 +1,1 @@
+"""One description of the report's content, and the three writers that lay it out."""

@@ -1,0 +1,190 @@
+"""The sections about the records, their outcomes, the model and the method."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+from msgspec.structs import replace
+
+from ews_core.auditing import meaning
+from ews_core.auditing.tables import tier_rows
+from ews_core.report.disclosure import SMALL, Protected
+from ews_core.report.disclosure.grid import coarse
+from ews_core.report.disclosure.rules import hide
+from ews_core.report.document import texts
+from ews_core.report.document.blocks import Block, Cell, Chart, Facts, Table, Text
+from ews_core.report.document.figures import counts_table, heading, write
+from ews_core.report.stage_charts import outcome_chart
+from ews_core.settings import Tiers
+from ews_core.study import Study
+from ews_core.version import __version__
+from ews_core.wording import listed, percent
+
+if TYPE_CHECKING:
+    from ews_core.models.card import Card
+
+MOST_DRIVERS = 8
+_SMALL_COUNT = re.compile(r"(?<![\d.,])[1-9] (student|row|cell)s?\b")
+
+
+def outcomes(study: Study, audit: Protected, attribute: str | None) -> Iterator[Block]:
+    roles = study.settings.roles
+    if not audit.has_outcomes:
+        yield Text("Too few outcomes are known to tell who is reached and who is missed.")
+        return
+    yield Text(
+        f"A student counts as not completing when “{roles.outcome}” is "
+        f"{' or '.join(f'“{value}”' for value in roles.at_risk)}. A blank outcome is unknown, and "
+        "never a success."
+    )
+    kinds = meaning.outcome_rows(audit, None)
+    if audit.whole(None)[0] and len(kinds) > 1:
+        column = hide(np.array([row["n"] for row in kinds]))
+        if (column.least == column.most).all() and column.least.sum() >= audit.rule.base:
+            yield Text(meaning.outcome_sentence(audit))
+        rows = [
+            [Cell(row["outcome"]), Cell(audit.rule.count(least, most))]
+            for row, least, most in zip(kinds, column.least, column.most, strict=True)
+        ]
+        yield Table("Kinds of non-completion", [heading("outcome"), heading("n")], rows)
+        if attribute:
+            yield from _kinds_by_group(audit, attribute, len(kinds))
+    if moved := meaning.moved_on(audit):
+        yield Text(f"Counted as failure, though they may be none: {listed(moved)}.")
+    yield from _tiers(audit)
+    if evidence := meaning.programme_evidence(audit):
+        yield Text("Student or programme", "heading")
+        yield Text(evidence["sentence"])
+
+
+def _kinds_by_group(audit: Protected, attribute: str, kinds: int) -> Iterator[Block]:
+    rows, labels = meaning.outcome_rows(audit, attribute), audit.attribute(attribute).labels
+    whole = audit.whole(attribute) & (audit.tally(attribute).at_risk >= audit.rule.base)
+    shown = [row for row in rows if whole[labels.index(row["group"])]]
+    counts = np.array([row["n"] for row in rows]).reshape(-1, kinds)
+    groups = np.flatnonzero([whole[labels.index(row["group"])] for row in rows[::kinds]])
+    if 1 < len(groups) <= 20 and audit.can_split(groups, counts):
+        yield Chart(f"What non-completion is made of, by {attribute}", [outcome_chart(shown)])
+
+
+def _tiers(audit: Protected) -> Iterator[Block]:
+    cells = audit.tier_counts()
+    if not (audit.has_tiers and audit.whole(None)[0]) or ((cells > 0) & (cells < SMALL)).any():
+        return
+    rows, rule = tier_rows(audit, None), audit.rule
+    if any(row["at_risk"] + row["completed"] < rule.base for row in rows):
+        return
+    yield Text("What the tiers mean", "heading")
+    if evidence := meaning.medium_evidence(audit):
+        yield Text(evidence["sentence"])
+    rates = [name for name in ("non_completion", "predicted") if name in rows[0]]
+    yield Table(
+        "How the students of each tier fared",
+        [heading(name) for name in ("tier", "at_risk", "completed", *rates)],
+        [
+            [
+                Cell(write("tier", row["tier"])),
+                *(Cell(rule.count(row[name])) for name in ("at_risk", "completed")),
+                *(Cell(rule.share(row[name])) for name in rates),
+            ]
+            for row in rows
+        ],
+    )
+
+
+def data(study: Study, audit: Protected) -> Iterator[Block]:
+    records, roles, check = study.records, study.settings.roles, study.audit.students.check
+    cohort, everyone = audit.students.cohort, audit.bounded()
+    facts = {
+        "Records": records.name + " (simulated)" * records.simulated,
+        "Credit": records.credit,
+        "Cohorts": cohort and listed(cohort.labels, most=12),
+        "Score": roles.score and f"“{roles.score}”, where higher means more {roles.score_means}",
+        "Deployed tiers": roles.tier and f"“{roles.tier}”",
+        "Attributes": ", ".join(audit.students.attributes),
+        "Narrowed to": "; ".join(f"{k}: {', '.join(v)}" for k, v in study.settings.only.items()),
+    }
+    yield Facts([(label, text) for label, text in facts.items() if text])
+    left_out = dict(check.left_out if check else {})
+    counted = int(study.audit.tally().n.sum())
+    left_out["outside the filter, or used to fit the remedy"] = len(audit.students) - counted
+    parts = {"Audited": (int(everyone.least.n[0]), int(everyone.most.n[0]))} | {
+        f"Left out: {reason}": (0, SMALL - 1) if count < SMALL else (count, count)
+        for reason, count in left_out.items()
+        if count
+    }
+    parts["All rows read"] = tuple(np.sum(list(parts.values()), axis=0))
+    rows = [[Cell(label), Cell(audit.rule.count(*ends))] for label, ends in parts.items()]
+    yield Table("What became of each row", ["Rows", "Number"], rows)
+    yield counts_table(audit, None)
+
+
+def model_card(card: "Card", audit: Protected) -> Iterator[Block]:
+    # The notes of training can quote a cell, and the sizes could be subtracted from the audit's.
+    design = replace(card.design, notes=(), had_left=int(coarse(card.design.had_left)))
+    rounded = replace(
+        card,
+        design=design,
+        sizes={part: int(coarse(size)) for part, size in card.sizes.items()},
+        performance=tuple(replace(p, students=int(coarse(p.students))) for p in card.performance),
+    )
+    withheld = () if audit.bounded().exact.all() else ("Split", "Accuracy")
+    yield Text(
+        "The scores in this audit come from a replica, trained on the institution's records. It "
+        "shows what such a model does, and is not the system in use. Counts are rounded to 10."
+    )
+    yield Facts(
+        [
+            (label, _SMALL_COUNT.sub(rf"fewer than {SMALL} \1s", text))
+            for label, text in rounded.facts().items()
+            if label not in withheld
+        ]
+    )
+    for population in dict.fromkeys(driver.population for driver in card.drivers):
+        rows = [
+            [Cell(each.subject + " (sensitive)" * each.sensitive), Cell(percent(each.share))]
+            for each in card.drivers
+            if each.population == population
+        ]
+        caption = "What the model leans on" + (f": {population}" if population else "")
+        yield Table(caption, ["Input", "Share of what moves the scores"], rows[:MOST_DRIVERS])
+    if card.proxies:
+        rows = [
+            [Cell(each.subject), Cell(each.attribute), Cell(f"{each.strength:.2f}")]
+            for each in card.proxies[:MOST_DRIVERS]
+        ]
+        head = ["Input", heading("attribute"), "Strength, 0 to 1"]
+        yield Table("Inputs that partly tell a sensitive attribute", head, rows, labels=2)
+
+
+def method(study: Study, audit: Protected) -> Iterator[Block]:
+    yield from map(Text, texts.METHOD)
+    settings, cutoffs = study.settings, audit.cutoffs
+    again = (
+        "To run the audit again, save the settings below as settings.toml, and give the command "
+    )
+    again += "ews-audit audit FILE --settings settings.toml"
+    if not audit.bounded().exact.all():
+        # The sizes of the tiers would give back a hidden count of everyone.
+        tiers = Tiers(flagged=settings.tiers.flagged, quota_per=settings.tiers.quota_per)
+        if None not in cutoffs.values():
+            tiers = replace(tiers, high_cutoff=cutoffs["high"], medium_cutoff=cutoffs["medium"])
+        elif not settings.tiers.is_unset:
+            again += ". The sizes of the tiers are withheld: ask the analyst for them"
+        settings = replace(settings, tiers=tiers)
+    if study.policy or study.replica:
+        again += ". The remedy and the replica are not in the settings: open the saved audit"
+    facts = {
+        "Made with": f"EWS Audit {__version__}",
+        "Disclosure control": audit.rule.label,
+        "Cut-offs": ", ".join(
+            f"{k.title()} from {v:g}" for k, v in cutoffs.items() if v is not None
+        ),
+        "Digest of the records (SHA-256)": study.records.digest,
+    }
+    yield Facts([(label, text) for label, text in facts.items() if text])
+    yield Text(f"{again}.")
+    # Lists are closed up, or a page would go by in single words. A string holds no line break.
+    toml = re.sub(r",?\n(?=\])|(?<=\[)\n +", "", settings.to_toml()).replace(",\n    ", ", ")
+    yield Text(toml.replace("\n\n", "\n").strip(), "code")

@@ -1,0 +1,92 @@
+"""What a report is made of. Every string is plain text, to be shown just as it is."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import plotly.graph_objects as go
+
+from ews_core.report.document.svg import as_svg
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    style: Literal["body", "lead", "note", "heading", "code"] = "body"
+
+
+@dataclass(frozen=True)
+class Points:
+    """Numbered headlines, each with its explanation."""
+
+    items: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Labels with their text. Empty text is a space for people to fill in."""
+
+    items: list[tuple[str, str]]
+    boxed: bool = False
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    interval: str = ""
+    colour: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `labels` columns hold words, and the others figures."""
+
+    caption: str
+    head: list[str]
+    rows: list[list[Cell]]
+    labels: int = 1
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Figures side by side."""
+
+    caption: str
+    figures: list[go.Figure]
+
+
+Block = Text | Points | Facts | Table | Chart
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    # Short enough to name a worksheet.
+    name: str
+    blocks: list[Block]
+
+
+@dataclass(frozen=True)
+class Document:
+    """The first section is page one."""
+
+    title: str
+    subtitle: str
+    simulated: bool
+    sections: list[Section] = field(default_factory=list)
+
+    def plain(self) -> dict[str, Any]:
+        """As templates read it: each block says its kind, and charts are SVG."""
+        sections = [
+            {"title": section.title, "blocks": [_plain(block) for block in section.blocks]}
+            for section in self.sections
+        ]
+        return vars(self) | {"sections": sections}
+
+
+def _plain(block: Block) -> dict[str, Any]:
+    fields = vars(block) | {"kind": type(block).__name__.lower()}
+    if isinstance(block, Chart):
+        fields["figures"] = [as_svg(figure, len(block.figures)) for figure in block.figures]
+    if isinstance(block, Table):
+        fields["rows"] = [[vars(cell) for cell in row] for row in block.rows]
+    return fields

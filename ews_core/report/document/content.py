@@ -1,0 +1,231 @@
+"""The report, section by section. Every figure in it comes from a protected audit."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+
+from ews_core.advising import Review
+from ews_core.auditing import meaning
+from ews_core.auditing.findings import Finding
+from ews_core.auditing.metrics import METRICS, RATES
+from ews_core.auditing.scenarios import describe
+from ews_core.report import RuleName
+from ews_core.report.disclosure import Protected, protect
+from ews_core.report.document import background, figures, options, story, texts
+from ews_core.report.document.blocks import (
+    Block,
+    Cell,
+    Chart,
+    Document,
+    Facts,
+    Points,
+    Section,
+    Table,
+    Text,
+)
+from ews_core.report.stage_charts import trace_chart
+from ews_core.study import Study
+from ews_core.wording import listed
+
+FINDINGS_ON_PAGE_ONE = 3
+GROUPS_ON_PAGE_ONE = 8
+
+
+def compose(
+    study: Study, *, rule: RuleName = "standard", reviews: Sequence[Review] | None = None
+) -> Document:
+    audit = protect(study.audit, rule)
+    found, notes = story.told_findings(audit), study.notes
+    lead, _ = _lead(audit, found)
+    parts: list[tuple[str, str, Iterable[Block | None]]] = [
+        ("Summary", "Summary", page_one(study, audit, found)),
+        ("What the outcome means", "Outcome", background.outcomes(study, audit, lead)),
+        ("The data, and what was left out", "Data", background.data(study, audit)),
+        ("Findings", "Findings", _findings(audit, found)),
+        (
+            "Where each gap enters",
+            "Stages",
+            [*_stages(audit), *options.advising(study, audit, reviews or ())],
+        ),
+        ("The figures for each group", "Groups", _groups(audit)),
+        ("What could not be judged", "Not judged", _unjudged(audit)),
+        ("Scenarios and remedies considered", "Scenarios", options.options(study, audit)),
+        ("Questions that no data can answer", "Checklist", [_typed(notes, meaning.CHECKLIST)]),
+        ("Oversight, appeals and decision", "Decision", [_typed(notes, texts.GOVERNANCE)]),
+        ("Limits", "Limits", map(Text, texts.LIMITS)),
+        (
+            "Model card",
+            "Model card",
+            background.model_card(study.replica.card, audit) if study.replica else (),
+        ),
+        ("Method and settings", "Method", background.method(study, audit)),
+        ("Glossary", "Glossary", [Facts(list(texts.GLOSSARY.items()))]),
+    ]
+    sections = [Section(title, name, list(filter(None, blocks))) for title, name, blocks in parts]
+    today = date.today()
+    return Document(
+        notes.get("title", "").strip() or texts.TITLE,
+        f"{study.records.name} · {today.day} {today:%B %Y}",
+        study.records.simulated,
+        [section for section in sections if section.blocks],
+    )
+
+
+def page_one(study: Study, audit: Protected, found: list[Finding]) -> Iterator[Block]:
+    yield Text(story.opening_sentence(audit), "lead")
+    yield Text(_audited(study, audit))
+    yield Text("Main findings", "heading")
+    yield _points(audit, found[:FINDINGS_ON_PAGE_ONE])
+    attribute, measure = _lead(audit, found)
+    if attribute and audit.metrics:
+        chart = figures.rate_chart(audit, attribute, measure, most=GROUPS_ON_PAGE_ONE)
+        yield from filter(None, [chart])
+    typed = {name: study.notes.get(name, "").strip() for name in ("question", "decision")}
+    items = [("To be decided", typed["question"] or _question(study, audit, found))]
+    yield Facts(items + [("Decision", typed["decision"])] * bool(typed["decision"]), boxed=True)
+
+
+def _audited(study: Study, audit: Protected) -> str:
+    (students,) = figures.count_of(audit, lambda tally: tally.n, None)
+    what = "outcomes"
+    if audit.has_tiers:
+        what = "risk tiers" + " from a replica model" * bool(study.replica)
+    text = f"This audit examined the {what} of {students if students[0].isdigit() else 'a few'} "
+    text += "simulated students" if study.records.simulated else "students"
+    for name, values in study.settings.only.items():
+        text += f" ({name}: {listed(values)})"
+    if names := list(audit.students.attributes):
+        text += f", by {listed(names)}"
+    if not audit.has_tiers:
+        return f"{text}."
+    if audit.bounded().exact.all():
+        text += f". The tiers are {describe(audit).partition(';')[0]}"
+    if study.policy:
+        text += f", under the remedy “{study.policy.name}”"
+    flagged = "High Risk" if audit.tiers.flagged == "high" else "High or Medium Risk"
+    return f"{text}. A student in {flagged} is flagged for attention."
+
+
+def _question(study: Study, audit: Protected, found: list[Finding]) -> str:
+    if not audit.has_tiers:
+        return "Whether to build or buy an early warning system on records with these gaps."
+    if study.policy:
+        return f"Whether to adopt the remedy “{study.policy.name}”, and when to audit it again."
+    if found:
+        return (
+            "Whether to keep these cut-offs, move them, or adopt one of the remedies considered; "
+            "and who will answer for the gaps that remain."
+        )
+    return "Whether to keep these cut-offs, and when to audit them again."
+
+
+def _lead(audit: Protected, found: list[Finding]) -> tuple[str | None, str]:
+    """The attribute and the rate that the one picture shows."""
+    gaps = [(each.attribute, each.metric) for each in found if each.kind == "gap"]
+    first = next(iter(audit.students.attributes), None)
+    gaps += [(first, metric) for metric in ("eod", "spd") if metric in audit.metrics]
+    for attribute, metric in gaps:
+        for name, rate in RATES.items():
+            if metric and METRICS[metric].rate is rate:
+                return attribute, name
+    return first, "non_completion"
+
+
+def _points(audit: Protected, found: list[Finding]) -> Block:
+    if found:
+        return Points([(finding.headline, finding.text) for finding in found])
+    if not (audit.students.attributes and audit.metrics):
+        return Text("No groups could be compared in these records.")
+    unsettled = " Some could not be judged, so this does not clear the system."
+    return Text(
+        "No gap that can be shown is both over its tolerance and more than chance."
+        + unsettled * bool(_unsettled(audit))
+    )
+
+
+def _findings(audit: Protected, found: list[Finding]) -> Iterator[Block]:
+    yield _points(audit, found)
+    if audit.students.attributes and audit.metrics:
+        yield figures.scorecard_table(audit)
+        rate, ranking = audit.tolerances.rate * 100, audit.tolerances.abroca * 100
+        yield Text(
+            f"{texts.KEY} The tolerance is {rate:g} points, {ranking:g} for ranking.", "note"
+        )
+
+
+def _stages(audit: Protected) -> Iterator[Block]:
+    traces = {name: story.told_trace(audit, name) for name in audit.students.attributes}
+    if not any(traces.values()):
+        yield Text("No gap can be followed: that needs scores or tiers, and two large groups.")
+        return
+    yield Text(
+        "One pair of groups is followed from the records to the tiers. Whiskers are 95% intervals, "
+        "and a diamond marks the stage that adds most. A quota multiplies a ratio even when the "
+        "model is right, so growth alone is no fault of it."
+    )
+    for name, told in traces.items():
+        yield Text(name, "heading")
+        if told is None:
+            yield Text("Too many of its students are in small cells for a gap to be followed.")
+            continue
+        sentence, followed = told
+        yield Text(sentence)
+        charts = [trace_chart(followed, "difference")]
+        if any(step.ratio for step in followed.steps):
+            charts.append(trace_chart(followed, "ratio"))
+        yield Chart(f"{figures.write('between', followed.between)}, stage by stage", charts)
+        rows = [[Cell(figures.write("stage", step.stage))] for step in followed.steps]
+        for row, step in zip(rows, followed.steps, strict=True):
+            for column, estimate in (("difference", step.difference), ("ratio", step.ratio)):
+                ends = (estimate.value, *estimate.interval) if estimate else ()
+                value, *interval = [figures.write(column, end) for end in ends] or ["–"]
+                row.append(Cell(value, " to ".join(interval)))
+        head = [figures.heading(column) for column in ("stage", "difference", "ratio")]
+        yield Table(f"{name}: the gap at each stage", head, rows)
+
+
+def _groups(audit: Protected) -> Iterator[Block | None]:
+    yield Text(texts.HIDING, "note")
+    for name in list(audit.students.attributes) or [None]:
+        if name is not None:
+            yield Text(name, "heading")
+        if audit.metrics:
+            yield None if name is None else figures.gaps_table(audit, name)
+            yield figures.rates_table(audit, name)
+        if name is not None:
+            yield figures.counts_table(audit, name)
+            yield figures.tiers_table(audit, name)
+
+
+def _unsettled(audit: Protected) -> dict[str, list[str]]:
+    gaps = {
+        name: [
+            METRICS[metric].label.lower()
+            for metric in audit.metrics
+            if audit.all_gaps(name)[metric].verdict in ("inconclusive", "not_estimable")
+        ]
+        for name in audit.students.attributes
+    }
+    return {name: metrics for name, metrics in gaps.items() if metrics}
+
+
+def _unjudged(audit: Protected) -> Iterator[Block]:
+    unsettled, rows = _unsettled(audit), []
+    for name in audit.students.attributes:
+        small = {group for m in audit.metrics for group in audit.all_gaps(name)[m].left_out}
+        groups = [label for label in audit.attribute(name).labels if label in small]
+        if groups or name in unsettled:
+            words = (name, ", ".join(groups) or "None", ", ".join(unsettled.get(name, ["None"])))
+            rows.append([*map(Cell, words)])
+    if not rows:
+        yield Text("No group was too small to judge, and no gap was left unsettled.")
+        return
+    yield Text(
+        "These groups are too small, or have too many students in hidden cells, to count in at "
+        "least one gap; and these gaps have no verdict. Neither means that all is well."
+    )
+    head = [figures.heading("attribute"), "Groups left out of a gap", "Gaps not settled"]
+    yield Table("Groups and gaps without a verdict", head, rows, labels=3)
+
+
+def _typed(notes: dict[str, str], labels: dict[str, str]) -> Facts:
+    return Facts([(label, notes.get(name, "").strip()) for name, label in labels.items()])

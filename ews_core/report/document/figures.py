@@ -1,0 +1,187 @@
+"""Tables and charts of a protected audit, with ranges wherever a hidden cell leaves a doubt."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ews_core.auditing.counts import Array, Tally
+from ews_core.auditing.gaps import Gap
+from ews_core.auditing.metrics import METRICS, RATES, Rate
+from ews_core.records.students import TIER_NAMES, UNKNOWN
+from ews_core.report.columns import COLUMNS
+from ews_core.report.disclosure import Protected
+from ews_core.report.disclosure.rules import HIDDEN
+from ews_core.report.document.blocks import Cell, Chart, Table
+from ews_core.report.group_charts import measure_chart
+from ews_core.report.style import VERDICT_COLOURS
+from ews_core.wording import MISSING
+
+# A group with no more than this share of its students in doubt is still worth a figure.
+NEARLY = 0.02
+
+
+def heading(column: str) -> str:
+    return COLUMNS[column][0]
+
+
+def write(column: str, value: object) -> str:
+    return COLUMNS[column][1](value)
+
+
+def count_of(audit: Protected, count: Callable[[Tally], Array], attribute: str | None) -> list[str]:
+    tally = audit.bounded(attribute)
+    return list(map(audit.rule.count, count(tally.least).tolist(), count(tally.most).tolist()))
+
+
+def rate_of(audit: Protected, rate: Rate, attribute: str | None) -> list[Cell]:
+    rates, share = audit.rates(rate, attribute), audit.rule.share
+    low, high = rates.interval()
+    return [
+        Cell(share(rates.lowest[at], rates.highest[at]), f"{share(low[at])} to {share(high[at])}")
+        if shown
+        else Cell(HIDDEN if rates.most[at] else MISSING)
+        for at, shown in enumerate(rates.shown)
+    ]
+
+
+def counts_table(audit: Protected, attribute: str | None) -> Table:
+    counts: dict[str, Callable[[Tally], Array]] = {heading("n"): lambda tally: tally.n}
+    if audit.has_tiers:
+        counts["Flagged"] = lambda tally: tally.n_flagged
+    if audit.has_outcomes:
+        for name in ("tp", "fn", "fp", "tn") if audit.has_tiers else ("at_risk", "completed"):
+            counts[heading(name)] = getattr(Tally, name).fget
+        if audit.bounded().most.total[0, UNKNOWN]:
+            counts["No outcome yet"] = lambda tally: tally.total[:, UNKNOWN]
+    return _by_group(
+        audit,
+        attribute,
+        "Students",
+        lambda name: {head: [*map(Cell, count_of(audit, of, name))] for head, of in counts.items()},
+    )
+
+
+def rates_table(audit: Protected, attribute: str | None) -> Table:
+    names = ["non_completion"] * audit.has_outcomes + ["flagged"] * audit.has_tiers
+    names += ["reached", "false_alarm"] * (len(names) == 2)
+
+    def columns(name: str | None) -> dict[str, list[Cell]]:
+        found = {RATES[rate].label: rate_of(audit, RATES[rate], name) for rate in names}
+        return found | ({heading("auc"): _auc(audit, name)} if "abroca" in audit.metrics else {})
+
+    return _by_group(audit, attribute, "Rates, with 95% intervals", columns)
+
+
+def _auc(audit: Protected, attribute: str | None) -> list[Cell]:
+    whole, nearly = audit.whole(attribute), audit.whole(attribute, within=NEARLY)
+    return [
+        Cell(
+            HIDDEN
+            if not nearly[at]
+            else MISSING
+            if np.isnan(auc)
+            else write("auc", auc)
+            if whole[at]
+            else f"about {auc:.2f}"
+        )
+        for at, auc in enumerate(audit.score_counts(attribute).auc)
+    ]
+
+
+def _by_group(
+    audit: Protected,
+    attribute: str | None,
+    caption: str,
+    columns: Callable[[str | None], dict[str, list[Cell]]],
+) -> Table:
+    """A row for each group that has anything to show, then one for everyone."""
+    everyone = columns(None)
+    rows = [[Cell("Everyone"), *(cells[0] for cells in everyone.values())]]
+    if attribute is not None:
+        labels, groups = audit.attribute(attribute).labels, columns(attribute).values()
+        shown = np.flatnonzero(audit.bounded(attribute).least.n)
+        rows[:0] = [[Cell(labels[at]), *(cells[at] for cells in groups)] for at in shown]
+    title = caption if attribute is None else f"{attribute}: {caption[0].lower()}{caption[1:]}"
+    return Table(title, [heading("group"), *everyone], rows)
+
+
+def tiers_table(audit: Protected, attribute: str) -> Table | None:
+    sizes = audit.tier_counts(attribute).sum(-1).T
+    groups = np.flatnonzero(audit.bounded(attribute).exact & sizes.any(1))
+    if not (audit.has_tiers and len(groups) and audit.can_split(groups, sizes)):
+        return None
+    labels = audit.attribute(attribute).labels
+    rows = [[Cell(labels[at]), *(Cell(audit.rule.count(n)) for n in sizes[at])] for at in groups]
+    head = [heading(name) for name in ("group", *TIER_NAMES)]
+    return Table(f"{attribute}: students in each tier", head, rows)
+
+
+def gaps_table(audit: Protected, attribute: str) -> Table:
+    rows = []
+    for metric in audit.metrics:
+        gap, exact = audit.all_gaps(attribute)[metric], audit.is_exact(attribute, metric)
+        rows.append(
+            [
+                Cell(METRICS[metric].label),
+                Cell(write("between", gap.between) if gap.between else MISSING),
+                _verdict(gap, exact),
+                _size(gap, exact),
+                Cell(write("ratio", gap.ratio) if gap.ratio else MISSING),
+                Cell(write("chance", gap.chance) if gap.chance and exact else MISSING),
+            ]
+        )
+    head = [heading(name) for name in ("metric", "between", "verdict", "value", "ratio", "chance")]
+    return Table(f"{attribute}: the largest gaps", head, rows, labels=3)
+
+
+def scorecard_table(audit: Protected) -> Table:
+    rows = []
+    for attribute in audit.students.attributes:
+        rows.append([Cell(attribute)])
+        for metric in audit.metrics:
+            gap, exact = audit.all_gaps(attribute)[metric], audit.is_exact(attribute, metric)
+            verdict, size = _verdict(gap, exact), _size(gap, exact)
+            text = size.text if gap.value is None else f"{verdict.text[0]} {size.text}"
+            rows[-1].append(Cell(text, size.interval, verdict.colour))
+    head = [heading("attribute"), *(METRICS[metric].label for metric in audit.metrics)]
+    return Table("The largest gap between two groups, in points, with its 95% interval", head, rows)
+
+
+def _verdict(gap: Gap, exact: bool) -> Cell:
+    text = write("verdict", gap.verdict)
+    if not exact and gap.verdict in ("inconclusive", "not_estimable"):
+        text = "? Partly hidden"
+    return Cell(text, colour=VERDICT_COLOURS[gap.verdict])
+
+
+def _size(gap: Gap, exact: bool) -> Cell:
+    if gap.value is None or gap.interval is None:
+        return Cell(MISSING if exact else HIDDEN)
+    value, low, high = (write("value", figure) for figure in (gap.value, *gap.interval))
+    return Cell(value, f"{low} to {high}") if exact else Cell(f"≥ {value}", f"{low} or more")
+
+
+def rate_chart(audit: Protected, attribute: str, measure: str, *, most: int) -> Chart | None:
+    """Of too many groups, those at the two ends."""
+    rates, groups = audit.rates(RATES[measure], attribute), audit.attribute(attribute)
+    middle, intervals = (rates.lowest + rates.highest) / 2, np.transpose(rates.interval()).tolist()
+    shown = np.flatnonzero(rates.shown)
+    if len(shown) < 2:
+        return None
+    meaning = next(m.meaning for m in METRICS.values() if m.rate is RATES[measure])
+    caption = f"{meaning}, by {attribute}, with 95% intervals"
+    if len(shown) > most:
+        ranked = shown[np.argsort(middle[shown], kind="stable")]
+        shown = np.sort([*ranked[: most // 2], *ranked[-most // 2 :]])
+        caption += f": the {most // 2} highest and the {most // 2} lowest"
+    rows = [
+        {"group": groups.labels[at], measure: middle[at], f"{measure}_interval": intervals[at]}
+        for at in shown
+    ]
+    chart = measure_chart(rows, groups, measure)
+    chart.update_traces(
+        mode="markers+text",
+        text=[audit.rule.share(rates.lowest[at], rates.highest[at]) for at in shown],
+        textposition="top left",
+    )
+    return Chart(caption, [chart])

@@ -1,0 +1,159 @@
+"""The scenarios and remedies considered, and what advisors did, all in rounded counts."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from ews_core import remedies
+from ews_core.advising import Review, review_stage
+from ews_core.advising.stage import HEADINGS
+from ews_core.auditing.allocation import Allocation
+from ews_core.auditing.counts import Tally, divide
+from ews_core.auditing.gaps import RatePairs
+from ews_core.auditing.metrics import RATES, TIER_METRICS, Rate
+from ews_core.auditing.scenarios import describe
+from ews_core.errors import InputError
+from ews_core.remedies.recommending import NONE
+from ews_core.report import marks
+from ews_core.report.disclosure import SMALL, Protected, grid, rounded_tally
+from ews_core.report.disclosure.grid import FEWEST_IN_A_RATE, coarse
+from ews_core.report.disclosure.protected import POOL
+from ews_core.report.disclosure.rules import HIDDEN
+from ews_core.report.document.blocks import Block, Cell, Chart, Table, Text
+from ews_core.report.style import PALETTE, figure
+from ews_core.study import Study
+from ews_core.wording import percent, times
+
+MOST_COLUMNS = 5
+# A group with more than this share of its students in doubt is left out of a rounded gap.
+ROUGHLY = 0.25
+ROUNDED = (
+    "Counts here are rounded to 10 and rates are worked out from them, so they can differ a little "
+    f"from the rest of the report. Gaps leave out groups with fewer than {FEWEST_IN_A_RATE} "
+    "students in the rate, or with many in hidden cells."
+)
+
+
+def options(study: Study, audit: Protected) -> Iterator[Block]:
+    if not audit.has_tiers:
+        yield Text("The records hold no scores or tiers, so there was nothing to vary.")
+        return
+    yield Text(ROUNDED, "note")
+    if audit.has_outcomes and audit.basis != "deployed":
+        yield from _curve(audit)
+    yield Text("Scenarios", "heading")
+    scenarios = dict(study.scenarios)
+    if study.scenario not in scenarios.values():
+        scenarios["As reported"] = study.scenario
+    reported = next(name for name, each in scenarios.items() if each == study.scenario)
+    yield Text(f"The rest of this report describes the scenario “{reported}”.")
+    partial = next(
+        (s for s in scenarios.values() if s.policy and s.policy.judged_on is not None), None
+    )
+    if partial:
+        yield Text("All are counted on the students whom the remedy was not fitted to.", "note")
+    audits = {name: study.audit_of(each, beside=partial) for name, each in scenarios.items()}
+    yield from _side_by_side("Scenarios", audit, audits)
+    yield Text("Remedies", "heading")
+    yield from _remedies(study, audit)
+
+
+def _curve(audit: Protected) -> Iterator[Block]:
+    stops = grid(audit)
+    everyone = stops.tallies[None].pooled()
+    if min(everyone.at_risk, everyone.completed) < FEWEST_IN_A_RATE:
+        return
+    share = {"tickformat": ".0%", "range": [0, 1]}
+    chart = figure(340, xaxis={"title": "Share of students flagged", **share}, yaxis=share)
+    for at, name in enumerate(("reached", "false_alarm")):
+        rate = RATES[name]
+        chart.add_trace(marks.line(stops.shares, rate.of(everyone), rate.label, PALETTE[at], at))
+    yield Chart("What flagging more or fewer students would do", [chart])
+
+
+def _remedies(study: Study, audit: Protected) -> Iterator[Block]:
+    if study.policy:
+        uses = " It uses a student's group to decide." * study.policy.uses_groups
+        yield Text(f"This report is of the tiers under the remedy “{study.policy.name}”.{uses}")
+    try:
+        compared = remedies.compare(study.audit, replica=study.replica)
+    except InputError:
+        yield Text("None could be compared: remedies need scores, groups and enough outcomes.")
+        return
+    best = compared.recommendation.name
+    yield Text(
+        f"Each was fitted to {compared.holdout.fitted_to}, and judged on "
+        f"{compared.holdout.judged_on}. "
+        + (f"“{compared[best].title}” does best." if best else f"{NONE}.")
+    )
+    results = [compared.baseline, *compared]
+    audits = {each.title + " *" * each.uses_groups: each.audit for each in results}
+    yield from _side_by_side("Remedies", audit, audits)
+    if any(each.uses_groups for each in results):
+        yield Text("* Uses a student's group to decide, which is unlawful in some places.", "note")
+
+
+def _side_by_side(title: str, audit: Protected, audits: dict[str, Allocation]) -> Iterator[Table]:
+    columns = {name: _figures(audit, audit.alike(each)) for name, each in audits.items()}
+    figures = list(dict.fromkeys(name for column in columns.values() for name in column))
+    for names in np.array_split(np.array(list(columns), object), -(-len(columns) // MOST_COLUMNS)):
+        rows = [
+            [Cell(row), *(Cell(columns[name].get(row, "–")) for name in names)] for row in figures
+        ]
+        yield Table(f"{title}: gaps in points, with their ratio", ["Figure", *names], rows)
+
+
+def _figures(audit: Protected, other: Allocation) -> dict[str, str]:
+    everyone, period = rounded_tally(other, None, other.flagged_places).pooled(), other.period
+    figures = {"Tiers": describe(other)} if audit.bounded().exact.all() else {}
+    figures[f"Flagged {period.phrase}"] = _count(coarse(round(everyone.n_flagged / period.years)))
+    if other.has_outcomes:
+        missed = coarse(round(everyone.fn / period.years))
+        figures[f"Non-completers missed {period.phrase}"] = _count(missed)
+        for rate in (RATES["reached"], RATES["false_alarm"]):
+            figures[rate.label] = _share(rate.hits(everyone), rate.among(everyone))
+    for name in audit.students.attributes:
+        tally = rounded_tally(other, name, other.flagged_places)
+        for key, metric in TIER_METRICS.items():
+            if metric.rate and key in other.metrics:
+                figures[f"{name}: {metric.label.lower()}"] = _gap(audit, name, metric.rate, tally)
+    return figures
+
+
+def _gap(audit: Protected, attribute: str, rate: Rate, tally: Tally) -> str:
+    among = rate.among(tally) * audit.whole(attribute, within=ROUGHLY)[:-1]
+    tolerances = replace(audit.tolerances, min_group=FEWEST_IN_A_RATE)
+    pairs = RatePairs(np.minimum(rate.hits(tally), among), among, tolerances)
+    if np.isnan(pairs.value):
+        return HIDDEN
+    ratio = "" if np.isnan(pairs.ratio) else f" ({times(float(pairs.ratio))})"
+    return f"{pairs.value * 100:.0f}{ratio}"
+
+
+def _count(rounded: np.ndarray) -> str:
+    return f"{int(rounded):,}" if rounded else f"<{SMALL}"
+
+
+def _share(hits: np.ndarray, among: np.ndarray) -> str:
+    told = among >= FEWEST_IN_A_RATE and 0 < hits < among
+    return percent(float(divide(hits, among))) if told else HIDDEN
+
+
+def advising(study: Study, audit: Protected, reviews: Sequence[Review]) -> Iterator[Block]:
+    everyone = review_stage(study, reviews, None)
+    if everyone is None:
+        return
+    yield Text("The last stage: what advisors did", "heading")
+    yield Text(f"Contacts and overrides among students {everyone.scope}, rounded to 10.")
+    shown = ("raised", "lowered", "due", "due_contacted")
+    for name, attribute in (audit.students.attributes or {"Everyone": None}).items():
+        stage = attribute and review_stage(study, reviews, attribute)
+        rows = []
+        for row in [*(stage.rows if stage else ()), *everyone.rows]:
+            counts = {count: coarse(row[count]) for count in shown}
+            share = _share(counts["due_contacted"], counts["due"])
+            if row["group"] != POOL:
+                rows.append([*map(Cell, (row["group"], *map(_count, counts.values()), share))])
+        head = ["Group", *(HEADINGS[count] for count in shown), "Share contacted"]
+        yield Table(f"{name}: overrides and contacts", head, rows)

@@ -1,0 +1,103 @@
+#let report = json(bytes(sys.inputs.document))
+#let (navy, grey, rule, tint) = ("#2B2F77", "#596073", "#D9DCE4", "#EEEFFA").map(rgb)
+
+#set document(title: report.title)
+#set text(
+  font: ("Noto Sans", "Segoe UI", "Helvetica Neue", "Arial", "Liberation Sans", "Noto Sans Arabic", "Noto Sans CJK SC"),
+  size: 9.5pt, lang: "en", region: "gb", fill: rgb("#1B2030"), ligatures: false,
+)
+#set par(leading: 0.62em, spacing: 1em)
+#set page(paper: "a4", margin: (x: 2cm, top: 1.9cm, bottom: 2.1cm), footer: context {
+  set text(7.5pt, fill: grey)
+  grid(columns: (1fr, auto), gutter: 2em,
+    [#report.title#if report.simulated [ · Simulated data]],
+    counter(page).display("1 of 1", both: true))
+})
+#show heading: set text(fill: navy)
+#show heading.where(level: 1): it => block(
+  above: 2em, below: 1em, width: 100%, inset: (bottom: 6pt), stroke: (bottom: 0.6pt + navy),
+  sticky: true, text(14pt, it),
+)
+#show heading.where(level: 2): set text(11pt)
+#show heading.where(level: 2): set block(above: 1.5em, below: 0.8em)
+
+// A long unbroken name may wrap anywhere, so that it stays in its column.
+#let wrapping(body) = {
+  show regex("[A-Za-z0-9_]{22,}"): it => it.text.clusters().map(box).join()
+  body
+}
+#let caption(words) = block(sticky: true, above: 1.4em, below: 0.7em, text(8.5pt, weight: "bold", words))
+
+#let words(it) = {
+  if it.style == "heading" { heading(level: 2, outlined: false, it.text) }
+  else if it.style == "lead" { par(text(12pt, weight: "bold", it.text)) }
+  else if it.style == "note" { par(text(8pt, fill: grey, it.text)) }
+  else if it.style == "code" {
+    block(fill: rgb("#F6F7FA"), inset: 8pt, width: 100%, text(8.5pt, raw(it.text)))
+  } else { par(it.text) }
+}
+
+#let facts(it) = block(
+  width: 100%, breakable: not it.boxed or it.items.map(pair => pair.at(1).len()).sum() > 1500,
+  ..if it.boxed { (fill: tint, inset: (x: 10pt, y: 4pt), stroke: (left: 3pt + navy)) },
+  grid(
+    columns: (1fr, 2.4fr), inset: (y: 5pt, right: 8pt),
+    stroke: if not it.boxed { (top: 0.4pt + rule) },
+    ..it.items.map(((label, value)) => (
+      strong(label),
+      if value == "" { text(fill: grey, emph[Not yet recorded]) } else { value },
+    ).map(grid.cell.with(breakable: value.len() > 600))).flatten(),
+  ),
+)
+
+#let figures(it) = block(breakable: it.rows.len() > 14, above: 1.4em, {
+  caption(it.caption)
+  set text(8pt, number-width: "tabular")
+  set par(leading: 0.5em)
+  wrapping(table(
+    columns: (1.7fr,) * it.labels + (1fr,) * (it.head.len() - it.labels),
+    align: (x, y) => (if x < it.labels { left } else { right }) + (if y == 0 { bottom } else { top }),
+    inset: (x: 4pt, y: 4pt),
+    stroke: (_, y) => (bottom: if y == 0 { 0.6pt + navy } else { 0.4pt + rule }),
+    fill: (_, y) => if y == 0 { tint },
+    table.header(..it.head.map(strong)),
+    ..it.rows.flatten().map(cell => table.cell(
+      breakable: false,
+      fill: if cell.colour != "" { rgb(cell.colour).lighten(85%) },
+      [#cell.text#if cell.interval != "" [\ #text(6.8pt, fill: grey, cell.interval)]],
+    )),
+  ))
+})
+
+#let draw(it) = {
+  if it.kind == "text" { words(it) }
+  else if it.kind == "facts" { facts(it) }
+  else if it.kind == "table" { figures(it) }
+  else if it.kind == "points" {
+    enum(tight: false, ..it.items.map(((headline, body)) => [#strong(headline)\ #body]))
+  } else {
+    block(breakable: false, above: 1.4em, {
+      caption(it.caption)
+      grid(
+        columns: (1fr,) * it.figures.len(),
+        ..it.figures.map(svg => image(bytes(svg), format: "svg", width: 100%, alt: it.caption)),
+      )
+    })
+  }
+}
+
+#block(width: 100%, stroke: (top: 4pt + navy), inset: (top: 14pt), below: 1.4em, {
+  if report.simulated {
+    block(fill: rgb("#FCEFD4"), inset: 5pt, text(8pt, strong[Simulated data: no real student is described]))
+  }
+  block(below: 1.1em, text(21pt, weight: "bold", fill: navy, report.title))
+  text(fill: grey, report.subtitle)
+})
+#report.sections.first().blocks.map(draw).join()
+#pagebreak()
+#heading(level: 2, outlined: false)[Contents]
+#outline(title: none, depth: 1)
+#for (number, section) in report.sections.enumerate().slice(1) {
+  heading(level: 1, [#number. #section.title])
+  section.blocks.map(draw).join()
+}

@@ -1,0 +1,74 @@
+"""What every report says, whatever the records."""
+
+from ews_core.auditing.metrics import METRICS, RATES
+
+# What people type, under these keys of `Study.notes`.
+GOVERNANCE = {
+    "oversight": "Who oversees the system",
+    "appeals": "How a student can appeal",
+    "decision": "Decision",
+    "review_date": "Date of the next review",
+}
+TITLE = "Audit of the early warning system"
+
+KEY = (
+    "▲ A concern: over the tolerance, and more than chance. ✓ Within the tolerance. ? The figures "
+    "cannot tell. ≥ marks the least that a gap can be where some of its counts are hidden."
+)
+HIDING = (
+    "No count of fewer than 10 students is given. A figure that would give one back is hidden "
+    "too, or written as a range, such as 31–40, within which the true figure lies."
+)
+
+LIMITS = (
+    "The audit describes these students under these cut-offs. It does not show that a system is "
+    "fair or lawful, and the tolerances are the committee's own choice.",
+    "Outcomes are taken as recorded. If flagged students were helped and then completed, they "
+    "appear here as false alarms, and the audit cannot tell whether the help worked.",
+    "A gap says where groups differ, and not why. Groups that are not in the records, and students "
+    "who were left out, are not examined.",
+    "Flagging fewer students shrinks every gap in points while it can raise the ratio, so read a "
+    "gap beside its ratio and the number of students missed.",
+    "Hiding small counts can hide a real gap in a small group. The analyst can see the exact "
+    "figures, and should be asked about every gap that is marked as partly hidden.",
+    "Hiding protects one report. Two reports on nearly the same students or cut-offs can be "
+    "subtracted from each other, so circulate only one.",
+)
+
+METHOD = (
+    "A student is in a tier when their risk is at or above its cut-off; equal scores share a tier. "
+    "Students with no outcome yet count in the share flagged, and in no other rate.",
+    "A rate has Wilson's 95% interval. A gap is the largest over the pairs of an attribute's "
+    "groups, and its interval (Newcombe's) holds for all the pairs at once. Intervals on stages "
+    "and on the ranking gap come from resampling with a fixed seed. The search for badly served "
+    "intersections holds false discoveries at 5%.",
+)
+
+GLOSSARY = {
+    "Non-completer": "A student whose recorded outcome is one of those counted as not completing.",
+    "Tier": "High, Medium or Low Risk: a band of the score, or the system's own label.",
+    RATES["flagged"].label: "Picked out for attention. Also called the selection rate.",
+    RATES["reached"].label: "The share of non-completers who were flagged (true positive rate). "
+    "The rest were missed.",
+    RATES["false_alarm"].label: "The share of completers who were flagged (false positive rate).",
+    **{
+        f"{METRICS[name].label} ({METRICS[name].acronym})": meaning
+        for name, meaning in {
+            "spd": "The difference between two groups in the share flagged.",
+            "eod": "The difference between two groups in the share of non-completers reached.",
+            "fpr": "The difference between two groups in the share of completers flagged.",
+            "abroca": "How differently the score sorts two groups, whatever the cut-offs.",
+        }.items()
+    },
+    METRICS[
+        "outcome"
+    ].label: "The difference between two groups in the share who did not complete.",
+    "Points": "Percentage points: 30% against 20% is a gap of 10 points, and a ratio of 1.5×.",
+    "95% interval": "The range in which the true figure very likely lies.",
+    "Chance level": "The gap that groups of these sizes stay under 95% of the time when there is "
+    "no real difference.",
+    "Tolerance": "The largest gap that the committee accepts.",
+    "AUC": "How often the score puts a non-completer above a completer. A coin gives 0.5.",
+    "Remedy": "Another way to fill the tiers, judged on students whose outcomes it never saw.",
+    "Replica": "A model trained here on the institution's records, to stand in for the real one.",
+}
