@@ -23,7 +23,7 @@ VIEWS = {
     "to_contact": "To contact",
     "contacted": "Contacted",
     "overridden": "Overridden",
-    "everyone": "Everyone",
+    "everyone": "All",
 }
 
 
@@ -35,7 +35,7 @@ def show() -> None:
     opening = st.container()
     query = _filters(work, caseload)
     students = caseload.find(query)
-    left, right = st.columns([1, 2.3], gap="medium")
+    left, right = st.columns([1, 2.05], gap="medium")
     with opening:
         answer(_sentence(query, len(students)))
     with left:
@@ -120,12 +120,12 @@ def _list(work: Workspace, caseload: Caseload, query: Query, students: Array) ->
         details = [f"score {written_score(row['Score'])}" if "Score" in row else None]
         details += [row["Last review"] or row.get("Programme")]
         lines[student] = (
-            f"**{plain(name)}**{f' (enrolment {enrolment})' * (enrolment > 1)} · {row['Tier']}",
+            f"**{plain(name)}**{f' (enrolment {enrolment})' * int(enrolment > 1)} · {row['Tier']}",
             plain(" · ".join(filter(None, details))),
         )
     order, key = list(lines), f"students_chosen_{hash(tuple(lines.items()))}"
     chosen = work.scratch.get("student")
-    return rows.radio(
+    work.scratch["student"] = rows.radio(
         "Students",
         order,
         index=order.index(chosen) if chosen in order else 0,
@@ -135,6 +135,7 @@ def _list(work: Workspace, caseload: Caseload, query: Query, students: Array) ->
         key=key,
         on_change=lambda: work.scratch.update(student=st.session_state[key]),
     )
+    return work.scratch["student"]
 
 
 def _footer(work: Workspace, caseload: Caseload, query: Query, students: Array) -> None:

@@ -6,7 +6,7 @@ from importlib.resources import files
 from jinja2 import Template
 
 from ews_core.advising.caseload import Caseload
-from ews_core.advising.facts import facts, in_ten
+from ews_core.advising.facts import facts
 from ews_core.records.students import TIER_NAMES
 from ews_core.wording import listed
 
@@ -17,7 +17,10 @@ _OFFERS = ("first", "second", "third")
 
 
 def explanation(caseload: Caseload, student: int) -> str:
-    """A whole HTML page, which needs nothing else. It holds no advisor's note and no outcome."""
+    """A whole HTML page, which needs nothing else. It holds no advisor's note and no outcome.
+
+    The odds are left for a conversation: on paper, "1 in 10 completed" reads as a verdict.
+    """
     about, study, audit = facts(caseload, student), caseload.study, caseload.audit
     used, sensitive = [], []
     if study.replica and about.reasons_are_own:
@@ -26,7 +29,7 @@ def explanation(caseload: Caseload, student: int) -> str:
         used = list(dict.fromkeys(column.subject for column in columns if not column.sensitive))
     # A replica's guess at another system's reasons is not put to a student as fact.
     reasons = about.reasons if about.reasons_are_own else []
-    tier, precedent = caseload.tier[student], about.precedent
+    tier = caseload.tier[student]
     template = files(__package__).joinpath("explanation.html").read_text("utf-8")
     return Template(template, autoescape=True).render(
         name=about.name,
@@ -37,10 +40,9 @@ def explanation(caseload: Caseload, student: int) -> str:
         flagged=tier <= TIER_NAMES.index(audit.tiers.flagged),
         overridden=tier != audit.tier[student],
         near=bool(about.row.get("Near the cut-off with")),
-        precedent=precedent,
-        completed=precedent and in_ten(10 - precedent.in_ten),
-        used=listed(used, most=12),
-        sensitive=listed(sensitive, most=12),
+        has_precedent=about.precedent is not None,
+        used=listed(used, most=20),
+        sensitive=listed(sensitive, most=20),
         raising=[reason.text for reason in reasons if reason.raises_risk][:3],
         lowering=[reason.text for reason in reasons if not reason.raises_risk][:3],
         policy=study.policy,

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ews_core.models import Reason
 
 # Those with the nearest scores are a tenth of the others, within these bounds.
-FEWEST_ALIKE, MOST_ALIKE = 20, 400
+FEWEST_ALIKE, MOST_ALIKE = 20, 200
 # Below this many others, a score's neighbours are no closer than its tier.
 FEWEST_TO_MATCH_SCORES = 100
 
@@ -82,7 +82,7 @@ def in_ten(count: int) -> str:
 
 
 def written_score(score: float) -> str:
-    return f"{score:,.0f}" if abs(score) >= 1000 else f"{score:.3g}"
+    return f"{score:,.0f}" if abs(score) >= 1000 else f"{score:.4g}"
 
 
 def facts(caseload: Caseload, student: int) -> Facts:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ews_core.advising import Review
 from ews_core.errors import InputError
-from ews_core.records.reading import file_bytes
+from ews_core.records.content import file_bytes
 from ews_core.saved.archive import Saved, from_bytes, to_bytes
 from ews_core.study import Study
 

@@ -12,6 +12,8 @@ from pages.parts.navigation import needs
 from pages.parts.text import note, say
 from pages.parts.workspace import Workspace
 
+_CARRIED = "carried_reviews"
+
 
 def current(work: Workspace) -> list[Review]:
     """Those recorded on this computer and those that came in a saved audit, oldest first."""
@@ -20,18 +22,18 @@ def current(work: Workspace) -> list[Review]:
 
 def carry(work: Workspace, reviews: Sequence[Review]) -> None:
     """Holds a saved audit's reviews in memory. Opening one writes nothing."""
-    work.scratch["carried_reviews"] = reviews
+    work.scratch[_CARRIED] = reviews
 
 
 def record(work: Workspace, review: Review) -> None:
     """The carried reviews are kept too, since this one may answer or undo them."""
     ReviewStore().add([*_carried(work), review])
-    carry(work, ())
+    carry(work, [one for one in work.scratch.get(_CARRIED, ()) if one.audit != review.audit])
 
 
 def _carried(work: Workspace) -> list[Review]:
     audit = audit_id(work)
-    return [review for review in work.scratch.get("carried_reviews", ()) if review.audit == audit]
+    return [review for review in work.scratch.get(_CARRIED, ()) if review.audit == audit]
 
 
 def show_stage(work: Workspace, attribute: str) -> None:
@@ -44,7 +46,7 @@ def show_stage(work: Workspace, attribute: str) -> None:
     if rows := [row for row in stage.rows if row["due"]]:
         colours = group_colours(work.audit.attribute(attribute))
         title = "Flagged students who were contacted"
-        chart = marks.row_chart([row["group"] for row in rows], tickformat=".1%", title=title)
+        chart = marks.row_chart([row["group"] for row in rows], tickformat=".2~%", title=title)
         chart.add_trace(marks.dots(rows, "contact_rate", [colours[row["group"]] for row in rows]))
         draw(chart.update_xaxes(rangemode="tozero"), f"{title}, by group")
     written = [

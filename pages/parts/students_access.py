@@ -18,17 +18,15 @@ def caseload(work: Workspace) -> Caseload:
     return Caseload(work, reviews.current(work), advisors=None)
 
 
+def ask_name(work: Workspace) -> None:
+    name = work.scratch.get("reviewer", "")
+    st.text_input("Your name", name, max_chars=LONGEST_NAME, key="reviewer", width=170)
+
+
 def reviewer(work: Workspace) -> str:
-    """With no sign-in, the name is whatever the visitor types."""
-    name = st.text_input(
-        "Your name",
-        work.scratch.get("reviewer", ""),
-        max_chars=LONGEST_NAME,
-        key="reviewer",
-        width=170,
-    )
-    work.scratch["reviewer"] = name
-    return name
+    """With no sign-in, the name is whatever the visitor last typed."""
+    work.scratch["reviewer"] = st.session_state.get("reviewer", work.scratch.get("reviewer", ""))
+    return work.scratch["reviewer"]
 
 
 def exported_list(caseload: Caseload, students: Array, format: Format) -> bytes:

@@ -1,20 +1,18 @@
 """One student: what is known, and what the advisor can do about it."""
 
-from typing import Any
-
 import streamlit as st
 
 from ews_core.advising import Caseload, Facts, ReviewStore, facts
 from ews_core.advising.explanation import CONTACT, LONGEST_CONTACT
 from ews_core.advising.facts import written_score
 from ews_core.advising.reviews import LONGEST_NOTE, Kind
+from ews_core.errors import InputError
 from ews_core.records.students import TIER_NAMES, UNKNOWN
 from ews_core.report import marks
 from ews_core.report.style import ACCENT, NEUTRAL, figure
 from ews_core.settings import TierName
 from pages.parts import reviews, students_access
 from pages.parts.charts import draw
-from pages.parts.errors import explained
 from pages.parts.navigation import page
 from pages.parts.saving import download
 from pages.parts.text import note, plain, say
@@ -27,11 +25,12 @@ def show(work: Workspace, caseload: Caseload, student: int | None) -> None:
         with st.container(border=True):
             _heading(work, caseload, student, about)
             _precedent(about)
-            _record(work, caseload, student)
-            _receipt(work, caseload)
             _reasons(work, about)
-            _activity(about)
+            _form(work, caseload, student)
+            _receipt(work, caseload)
             _history(caseload, student)
+            _undo(work, caseload, student, "Undo this student’s last review", "history")
+            _activity(about)
     else:
         _receipt(work, caseload)
     path = ReviewStore().path
@@ -65,72 +64,85 @@ def _precedent(about: Facts) -> None:
             say(remark)
 
 
-def _record(work: Workspace, caseload: Caseload, student: int) -> None:
-    # Keyed by student and by what is on record, so that a second click finds no button to press.
+def _form(work: Workspace, caseload: Caseload, student: int) -> None:
     key = f"review_{caseload.roster.audit_id}_{student}_{len(caseload.history(student))}"
+    actions: list[tuple[str, Kind, TierName | None, str | None]] = [
+        ("Contacted", "contact", None, "Ctrl+Enter"),
+        ("No reply", "attempt", None, "Alt+Enter"),
+    ]
+    for tier in TIER_NAMES:
+        if tier != TIER_NAMES[caseload.tier[student]]:
+            actions.append((f"Override to {tier.title()}", "override", tier, None))
     with st.form(key, border=False, enter_to_submit=False):
         with st.container(horizontal=True):
-            reviewer = students_access.reviewer(work)
-            text = st.text_input(
-                "Note, or reason for an override", max_chars=LONGEST_NOTE, key=f"{key}_note"
-            )
-        actions: list[tuple[str, Kind, TierName | None, str | None]] = [
-            ("Contacted", "contact", None, "Alt+C"),
-            ("No reply", "attempt", None, "Alt+N"),
-        ]
-        for tier in TIER_NAMES:
-            if tier != TIER_NAMES[caseload.tier[student]]:
-                actions.append((f"Override to {tier.title()}", "override", tier, None))
-        if latest := caseload.standing.latest(student):
-            actions.append((f"Undo “{latest.summary}”", "undo", None, None))
+            students_access.ask_name(work)
+            label = "Note, or reason for an override"
+            st.text_input(label, max_chars=LONGEST_NOTE, key=f"{key}_note")
         with st.container(horizontal=True):
-            pressed = [
-                (kind, tier)
-                for label, kind, tier, shortcut in actions
-                if st.form_submit_button(
-                    label, shortcut=shortcut, type="primary" if kind == "contact" else "secondary"
+            for label, kind, chosen, shortcut in actions:
+                st.form_submit_button(
+                    label,
+                    on_click=_record,
+                    args=[work, caseload, student, key, kind, chosen],
+                    shortcut=shortcut,
+                    type="primary" if kind == "contact" else "secondary",
                 )
-            ]
-    for kind, chosen in pressed:
-        _add(work, caseload, student, kind, reviewer=reviewer, tier=chosen, note=text)
 
 
-def _add(work: Workspace, caseload: Caseload, student: int, kind: Kind, **details: Any) -> None:
-    with explained():
-        review = caseload.review(student, kind, **details)
+def _undo(work: Workspace, caseload: Caseload, student: int, label: str, place: str) -> None:
+    if latest := caseload.standing.latest(student):
+        key = f"undo_{latest.id}"
+        arguments = [work, caseload, student, key, "undo", None]
+        st.button(label, f"{key}_{place}", on_click=_record, args=arguments)
+
+
+def _record(
+    work: Workspace, caseload: Caseload, student: int, key: str, kind: Kind, tier: TierName | None
+) -> None:
+    """A callback, so that it is of the student on screen however others have moved the list."""
+    state = st.session_state
+    if state.get("review_done") == key:  # A double click.
+        return
+    try:
+        name, text = students_access.reviewer(work), state.get(f"{key}_note", "")
+        review = caseload.review(student, kind, reviewer=name, tier=tier, note=text)
         reviews.record(work, review)
-        st.session_state["recorded"] = student, review
+    except InputError as error:
+        state["review_refused"] = str(error)
+    else:
+        state["review_done"], state["recorded"] = key, (student, review)
         work.scratch["student"] = None if kind == "attempt" else student
-        st.rerun()
 
 
 def _receipt(work: Workspace, caseload: Caseload) -> None:
     """The list has moved on by now, so this says what was recorded, and offers to take it back."""
     student, review = st.session_state.get("recorded", (None, None))
-    if review is not None and caseload.standing.latest(student) == review:
+    if problem := st.session_state.pop("review_refused", None):
+        st.error(plain(problem))
+    elif review is not None and caseload.standing.latest(student) == review:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.success(plain(f"Recorded for {review.student}: {review.summary}."))
-            if st.button("Undo", key=f"undo_last_{review.id}"):
-                _add(work, caseload, student, "undo", reviewer=review.reviewer)
+            _undo(work, caseload, student, "Undo", "receipt")
 
 
 def _reasons(work: Workspace, about: Facts) -> None:
     if work.replica is None:
-        st.page_link(page("model"), label="To see the reasons for a score, train a replica")
+        st.page_link(
+            page("model"), label=":primary[Train a replica to see the reasons for a score]"
+        )
         return
     if not about.reasons:
         note("The replica has no reason to give for this student.")
         return
-    for column, raises in zip(st.columns(2), (True, False), strict=True):
-        texts = [
-            f"- {plain(reason.text)}{' :gray-badge[sensitive]' * reason.sensitive}"
-            for reason in about.reasons
-            if reason.raises_risk == raises
-        ]
-        heading = "▲ Raises the risk" if raises else "▼ Lowers the risk"
-        column.markdown("\n".join([f"**{heading}**", *(texts or ["- Nothing much"])]))
+    lines = [
+        f"**{'▲ Raises' if reason.raises_risk else '▼ Lowers'} the risk** {plain(reason.text)}"
+        + " :gray-badge[sensitive]" * reason.sensitive
+        for reason in about.reasons
+    ]
     whose = "the model" if about.reasons_are_own else "the replica, which did not give this score"
-    note(f"Strongest first. These describe {whose}. They are not causes of leaving.")
+    with st.container(gap=None):
+        st.markdown("  \n".join(lines))
+        note(f"Strongest first. These describe {whose}. They are not causes of leaving.")
 
 
 def _activity(about: Facts) -> None:

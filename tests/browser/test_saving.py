@@ -1,0 +1,54 @@
+from pathlib import Path
+
+import numpy as np
+from playwright.sync_api import expect
+
+from ews_core import saved
+from ews_core.advising import ReviewStore, audit_id
+
+MONDAY = Path(__file__).parents[1] / "saved" / "format-1.ewsaudit"
+
+
+def upload(page, files):
+    page.goto("/report")
+    box = page.get_by_test_id("stFileUploader").filter(has_text="Open a saved audit")
+    box.locator("input").set_input_files(files)
+
+
+def test_an_audit_opens_on_another_machine_is_added_to_and_saved_again(serve, visit, tmp_path):
+    home, monday = tmp_path / "home", saved.load(MONDAY)
+    with serve(EWS_HOME=str(home)) as server:
+        page = visit(server)
+        upload(page, MONDAY)
+        page.get_by_role("button", name="Open this audit").click()
+        expect(page.get_by_text("· remedy: Shifted")).to_be_visible()
+
+        page.goto("/students")
+        page.get_by_role("radio", name="Overridden").click()
+        expect(page.get_by_text(monday.reviews[1].note)).to_be_visible()
+        expect(page.get_by_text("Raises the risk").first).to_be_visible()
+        assert not home.exists()
+        page.get_by_label("Your name").fill("Advisor 001")
+        page.get_by_role("button", name="No reply").click()
+        expect(page.get_by_text("Recorded for")).to_be_visible()
+
+        page.goto("/report")
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Save this audit").click()
+        assert saved.is_saved(download.value.suggested_filename)
+        thursday = saved.load(download.value.path())
+
+    assert np.array_equal(thursday.study.audit.tier, monday.study.audit.tier)
+    assert thursday.study.notes["decision"] == monday.study.notes["decision"]
+    assert list(thursday.study.scenarios) == list(monday.study.scenarios)
+    assert thursday.reviews[:2] == monday.reviews
+    assert [review.kind for review in thursday.reviews[2:]] == ["attempt"]
+    assert ReviewStore(home / "reviews.sqlite").read(audit_id(monday.study)) == thursday.reviews
+
+
+def test_a_damaged_file_is_explained_and_the_audit_on_show_stays(page):
+    cut = MONDAY.read_bytes()[:-100]
+    upload(page, {"name": "cut.ewsaudit", "mimeType": "application/zip", "buffer": cut})
+    expect(page.get_by_text("is not a saved audit, or it is damaged")).to_be_visible()
+    expect(page.get_by_role("button", name="Open this audit")).to_have_count(0)
+    expect(page.get_by_text("Simulated college · 102,353 students")).to_be_visible()

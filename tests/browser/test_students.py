@@ -1,0 +1,101 @@
+import csv
+import re
+
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+
+from ews_core.samples.college import college
+
+
+@pytest.fixture(scope="module")
+def riskiest():
+    """Advisor 300's students, worked out without the caseload."""
+    table = college()[0].table.filter(pl.col("Advisor") == "Advisor 300")
+    return table.sort("Risk score", descending=True, maintain_order=True)["Student"].to_list()
+
+
+def heading(page, text):
+    return page.get_by_role("heading", name=text)
+
+
+def choose_advisor(page):
+    page.goto("/students")
+    page.get_by_role("combobox", name="Advisor").fill("Advisor 300")
+    page.get_by_role("option", name="Advisor 300").wait_for()
+    page.keyboard.press("Enter")
+
+
+def test_an_advisor_works_down_the_list_and_it_outlasts_a_restart(serve, visit, tmp_path, riskiest):
+    home = tmp_path / "home"
+    with serve(EWS_HOME=str(home)) as server:
+        page, frames = visit(server), []
+        page.on("websocket", lambda socket: socket.on("framereceived", lambda f: frames.append(f)))
+        choose_advisor(page)
+        expect(heading(page, f"{riskiest[0]} · High Risk")).to_be_visible()
+        expect(page.get_by_text(re.compile("past students with such a score"))).to_be_visible()
+        sent = set(re.findall(rb"S\d{6}", b"".join(frames)))
+        assert riskiest[0].encode() in sent
+        assert len(sent) <= 14  # One page of everyone's, and one of this advisor's.
+
+        page.get_by_role("button", name="Contacted").click()
+        expect(page.get_by_text("Type your name")).to_be_visible()
+        assert not home.exists()
+        page.get_by_label("Your name").fill("Advisor 300")
+        for student, following, keys in zip(
+            riskiest, riskiest[1:], ("Control", "Alt"), strict=False
+        ):
+            page.keyboard.press(f"{keys}+Enter")
+            expect(page.get_by_text(f"Recorded for {student}")).to_be_visible()
+            expect(heading(page, following)).to_be_visible()
+
+        page.get_by_role("button", name="Override to Low").click()
+        expect(page.get_by_text("An override needs a reason")).to_be_visible()
+        page.get_by_label("Note, or reason").fill("=1+1 **kept** <b>学生</b>")
+        page.get_by_role("button", name="Override to Low").click()
+        expect(heading(page, riskiest[3])).to_be_visible()
+        page.get_by_role("button", name="Contacted").click()
+        expect(page.get_by_text(f"Recorded for {riskiest[3]}")).to_be_visible()
+        page.get_by_role("button", name="Undo", exact=True).click()
+        expect(page.get_by_text("(undone by Advisor 300)")).to_be_visible()
+
+        page.get_by_role("radio", name=riskiest[3]).focus()
+        for student in riskiest[4:6]:
+            page.keyboard.press("ArrowDown")
+            expect(heading(page, student)).to_be_visible()
+
+    with serve(EWS_HOME=str(home)) as server:
+        page = visit(server)
+        page.goto("/students")
+        page.get_by_role("radio", name="Overridden").click()
+        expect(heading(page, f"{riskiest[2]} · Low Risk")).to_be_visible()
+        expect(page.get_by_text("Low Risk: =1+1 **kept** <b>学生</b>")).to_be_visible()
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Export to CSV").click()
+        assert "PERSONAL DATA" in download.value.suggested_filename
+        (row,) = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
+        assert (row["Student"], row["Tier before overrides"]) == (riskiest[2], "High Risk")
+        assert row["Note"].startswith("'=1+1")
+
+        page.goto("/stages")
+        page.get_by_role("radio", name="Advisors").click()
+        expect(page.get_by_text(re.compile("contacted 1 of .* 0 up and 1 down"))).to_be_visible()
+
+
+def test_a_student_is_found_and_given_one_page_to_take_away(page):
+    page.goto("/students")
+    page.get_by_role("textbox", name="Search").fill("s000417")
+    page.keyboard.press("Enter")
+    expect(heading(page, "S000417")).to_be_visible()
+    page.get_by_role("button", name="Page for the student").click()
+    page.get_by_label("Who students can speak to").fill("Student Services, room 12")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download", exact=True).click()
+    expect(page.frame_locator("iframe").get_by_role("button", name="Print")).to_be_visible()
+
+    paper = page.context.new_page()
+    paper.set_content(download.value.path().read_text("utf-8"))
+    for text in ("S000417", "Simulated data", "Student Services, room 12"):
+        expect(paper.get_by_text(text)).to_be_visible()
+    for size in ("A4", "Letter"):
+        assert len(re.findall(rb"/Type /Page\b", paper.pdf(format=size))) == 1
