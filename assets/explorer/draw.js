@@ -22,14 +22,11 @@ const focused = (table) => table.attributes.find(({ name }) => name === table.fo
 
 function drawSentences(find, table) {
   const change = find("#change");
-  const hint = table.units.length
-    ? "Drag a handle, or type a value: +400 under Places adds 400 places."
-    : "These are the deployed tiers. Add a score column to try other cut-offs.";
   let problem = table.problem;
   return ({ flagged }) => {
     const changed = table.stops.change?.[flagged];
     find("#overview").textContent = table.stops.overview[flagged];
-    change.textContent = problem ?? (changed ? `Against “${table.baseline}”: ${changed}` : hint);
+    change.textContent = problem ?? (changed ? `Against “${table.baseline}”: ${changed}` : table.hint);
     change.classList.toggle("problem", Boolean(problem));
     problem = null;
   };
@@ -201,7 +198,7 @@ function drawCards(find, table) {
 function drawGroups(find, table) {
   const { labels, colours, n, share, riskShare, composition, moved } = table.groups;
   const rates = table.groups.rates.filter(({ name }) => table.hasOutcomes || name === "flagged");
-  const present = labels.map((_, group) => group).filter((group) => n[group]);
+  const present = labels.map((_, group) => group).filter((group) => n[group] || table.rounded);
   const widest = Math.max(largest(composition.flat()), largest(share));
   const updates = [];
 
@@ -223,8 +220,9 @@ function drawGroups(find, table) {
     updates.push(({ high, medium }) => {
       const [top, upper] = [above[high][group], above[medium][group]];
       [top, upper - top, 100 - upper].forEach((part, tier) => {
-        parts[tier].style.width = width(part);
-        parts[tier].textContent = part >= 9 ? Math.round(part) : "";
+        const told = top !== null && upper !== null;
+        parts[tier].style.width = width(told ? part : 0);
+        parts[tier].textContent = told && part >= 9 ? Math.round(part) : "";
       });
     });
     return make("td", {}, make("div", { class: "mix" }, ...parts));
@@ -234,8 +232,8 @@ function drawGroups(find, table) {
     const colour = colours[group];
     const change = make("td", { class: "moved", "data-figure": "moved" });
     updates.push(({ flagged }) => (change.textContent = signed(moved[flagged][group])));
-    const about = `${labels[group]}: ${whole(n[group])} students, ${share[group]}% of all` +
-      (table.hasOutcomes ? ` and ${riskShare[group]}% of non-completers` : "");
+    const about = `${labels[group]}: ${tenths(share[group], "%")} of all students` +
+      (table.hasOutcomes ? ` and ${tenths(riskShare[group], "%")} of non-completers` : "");
     const mark = make("i", { class: "mark", style: `left:${width(share[group], widest)}` });
     const swatch = make("i", { class: "swatch", style: `background:${colour}` });
     return make(

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ews_core.auditing.allocation import Allocation
+from ews_core.auditing.allocation import Allocation, Period
 from ews_core.auditing.cohorts import MEASURES, Reading
+from ews_core.auditing.counts import Tally
 from ews_core.auditing.gaps import VERDICT_LABELS, Gap
 from ews_core.auditing.metrics import METRICS, RATES
 from ews_core.auditing.stages import Estimate, Trace, trace
@@ -47,26 +48,23 @@ class Finding:
 def overview(audit: Allocation) -> str:
     """The whole audit in one sentence."""
     everyone = audit.tally().pooled()
-    return overview_of(audit, int(everyone.n_flagged), int(everyone.tp))
+    if audit.has_tiers:
+        return overview_of(everyone, audit.period)
+    rate = float(RATES["non_completion"].of(everyone))
+    known = f", and {percent(rate)} did not complete" if audit.has_outcomes else ""
+    students = counted(int(everyone.n))
+    return f"There are no scores or tiers to audit yet. The records hold {students}{known}."
 
 
-def overview_of(audit: Allocation, flagged: int, reached: int) -> str:
-    everyone, period = audit.counts().above(0).pooled(), audit.period
-    if not audit.has_tiers:
-        rate = RATES["non_completion"].of(everyone)
-        known = f", and {percent(float(rate))} did not complete" if audit.has_outcomes else ""
-        students = counted(int(everyone.n))
-        return f"There are no scores or tiers to audit yet. The records hold {students}{known}."
-    start = (
-        f"Flagging {counted(flagged / period.years)} {period.phrase} "
-        f"({share_of(flagged, int(everyone.n))})"
-    )
-    if not everyone.at_risk:
+def overview_of(everyone: Tally, period: Period) -> str:
+    flagged, at_risk = int(everyone.n_flagged), int(everyone.at_risk)
+    share = share_of(flagged, int(everyone.n))
+    start = f"Flagging {counted(flagged / period.years)} {period.phrase} ({share})"
+    if not at_risk:
         return f"{start}. Who is missed cannot be told until outcomes are known."
-    missed = round((int(everyone.at_risk) - reached) / period.years)
     return (
-        f"{start} reaches {percent(reached / int(everyone.at_risk))} of those who do not "
-        f"complete, and misses {missed:,}."
+        f"{start} reaches {percent(int(everyone.tp) / at_risk)} of those who do not complete, and "
+        f"misses {round(int(everyone.fn) / period.years):,}."
     )
 
 

@@ -102,23 +102,30 @@ def stops(audit: Allocation, unit: Unit) -> Stops:
 
 def typed(audit: Allocation, unit: Unit, tier: str, text: str) -> Tiers:
     """The tiers after a value is typed for one of them. "+400" and "-5" change its size."""
-    amount, is_change = _number(text, unit)
-    high, upper = position(audit, unit)
-    if unit == "score":
-        assert audit.students.scores is not None
-        riskier, safer = (max, min) if audit.students.scores.sign > 0 else (min, max)
-        if tier == "high":
-            return tiers_at(audit, unit, amount, safer(amount, upper))
-        return tiers_at(audit, unit, riskier(amount, high), amount)
-    whole = 1 if unit == "share" else audit.ranking.size
-    amount *= 0.01 if unit == "share" else audit.period.years
+    at = position(audit, unit)
+    if unit != "score":
+        whole = 1 if unit == "share" else audit.ranking.size
+        return tiers_at(audit, unit, *resized(at, unit, whole, audit.period.years, tier, text))
+    assert audit.students.scores is not None
+    (high, upper), (cutoff, _) = at, _number(text, unit)
+    riskier, safer = (max, min) if audit.students.scores.sign > 0 else (min, max)
+    if tier == "high":
+        return tiers_at(audit, unit, cutoff, safer(cutoff, upper))
+    return tiers_at(audit, unit, riskier(cutoff, high), cutoff)
+
+
+def resized(
+    at: tuple[float, float], unit: Unit, whole: float, years: int, tier: str, text: str
+) -> tuple[float, float]:
+    """Where the handles go when one tier's share or places are typed. The other keeps its size."""
+    (high, upper), (amount, is_change) = at, _number(text, unit)
     sizes = {"high": high, "medium": upper - high}
-    sizes[tier] = amount + (sizes[tier] if is_change else 0)
+    sizes[tier] = amount * (0.01 if unit == "share" else years) + (sizes[tier] if is_change else 0)
     most = whole if tier == "high" else whole - high
     if not 0 <= sizes[tier] <= most + 1e-9:
-        limit = f"{most:.1%}" if unit == "share" else f"{most // audit.period.years:,.0f} places"
+        limit = f"{most:.1%}" if unit == "share" else f"{most // years:,.0f} places"
         raise InputError(f"{tier.title()} Risk can hold from 0 to {limit}. Type a value between.")
-    return tiers_at(audit, unit, sizes["high"], min(sum(sizes.values()), whole))
+    return sizes["high"], min(sum(sizes.values()), whole)
 
 
 def _number(text: str, unit: Unit) -> tuple[float, bool]:

@@ -44,17 +44,14 @@ def describe(audit: Allocation) -> str:
 
 
 def change(before: Allocation, after: Allocation, attribute: str) -> str:
+    metric = "eod" if after.has_outcomes else "spd"
     return change_of(
         before.tally(attribute),
         after.tally(attribute),
         after.attribute(attribute).labels,
         after.period,
-        *(audit.tier_gaps(attribute)[lead_metric(after)].value for audit in (before, after)),
+        *(audit.tier_gaps(attribute)[metric].value for audit in (before, after)),
     )
-
-
-def lead_metric(audit: Allocation) -> str:
-    return "eod" if audit.has_outcomes else "spd"
 
 
 def change_of(

@@ -4,41 +4,40 @@ from typing import Any
 
 import numpy as np
 
-from ews_core.auditing import handles
-from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.counts import Array, Tally, divide
 from ews_core.auditing.findings import overview_of
 from ews_core.auditing.gaps import VERDICT_LABELS, VERDICTS, RatePairs
-from ews_core.auditing.metrics import RATES, TIER_METRICS
-from ews_core.auditing.scenarios import change_of, lead_metric
-from ews_core.report.style import TIER_COLOURS, VERDICT_MARKS, group_colours
+from ews_core.auditing.metrics import RATES, TIER_METRICS, Rate
+from ews_core.auditing.scenarios import change_of
+from ews_core.report.style import TIER_COLOURS, VERDICT_MARKS
+from ews_core.report.sweep import Sweep
 
-BARS = 60
 GROUP_RATES = ("flagged", "reached", "false_alarm")
 
 
-def explorer_table(
-    audit: Allocation, baseline: Allocation, unit: handles.Unit, focus: str | None
-) -> dict[str, Any]:
+def explorer_table(sweep: Sweep, focus: str | None) -> dict[str, Any]:
     """Lists run over the stops. Rates are in percent, to the one decimal that is shown."""
-    stops, period = handles.stops(audit, unit), audit.period
-    tallies = {name: _tallies(audit, name, stops) for name in audit.students.attributes}
-    compared = {name: _compare(audit, tally) for name, tally in tallies.items()}
-    tally = tallies[focus] if focus else _tallies(audit, None, stops)
-    everyone = tally.pooled()
-    x, histogram = _picture(audit, stops, unit)
+    stops, period, everyone = sweep.stops, sweep.period, sweep.tallies[None].pooled()
+    compared = {
+        name: {
+            key: _compare(sweep, name, m.rate, tally) for key, m in TIER_METRICS.items() if m.rate
+        }
+        for name, tally in sweep.tallies.items()
+        if name is not None
+    }
     return {
-        "unit": unit,
-        "units": handles.units(audit),
-        "flagged": audit.tiers.flagged,
+        "unit": sweep.unit,
+        "units": sweep.units,
+        "flagged": sweep.flagged,
         "focus": focus,
         "high": stops.high,
         "medium": stops.medium,
         "period": period.phrase,
         "years": period.years,
-        "deployed": audit.basis == "deployed",
-        "hasOutcomes": audit.has_outcomes,
-        "tolerance": round(audit.tolerances.rate * 100, 6),
+        "rounded": sweep.is_rounded,
+        "hint": _hint(sweep),
+        "hasOutcomes": bool(everyone.known),
+        "tolerance": round(sweep.tolerances.rate * 100, 6),
         "tierColours": TIER_COLOURS,
         "verdicts": [
             {"name": v, "label": VERDICT_LABELS[v], "mark": VERDICT_MARKS[v]} for v in VERDICTS
@@ -47,39 +46,46 @@ def explorer_table(
             {"name": name, "label": m.label, "acronym": m.acronym, "meaning": m.meaning}
             for name, m in TIER_METRICS.items()
         ],
-        "histogram": histogram,
+        "histogram": sweep.histogram,
         "stops": {
             "value": stops.values.tolist(),
-            "x": _rounded(x, 4),
+            "x": _rounded(sweep.x, 4),
             "places": stops.places.tolist(),
-            "share": _percent(stops.places / audit.ranking.size),
+            "share": _percent(stops.places / max(stops.places[-1], 1)),
             "missed": _rounded(everyone.fn / period.years, 0),
-            "overview": [
-                overview_of(audit, flagged, reached)
-                for flagged, reached in zip(
-                    everyone.n_flagged.tolist(), everyone.tp.tolist(), strict=True
-                )
-            ],
-            "change": _changes(audit, baseline, focus, tally, compared[focus]) if focus else None,
+            "overview": [overview_of(Tally(at, everyone.total), period) for at in everyone.flagged],
+            "change": _changes(sweep, focus, compared[focus]) if focus else None,
         },
         "attributes": [
             {"name": name, "gaps": {m: _gap(p, name == focus) for m, p in by_metric.items()}}
             for name, by_metric in compared.items()
         ],
-        "groups": _groups(audit, baseline, focus, tally),
+        "groups": _groups(sweep, focus),
     }
 
 
-def _tallies(audit: Allocation, attribute: str | None, stops: handles.Stops) -> Tally:
-    tally = handles.movable(audit).counts(attribute).above(stops.places)
-    # Deployed tiers need not follow the score, so the present stops are counted as they are.
-    present = [stops.high, stops.medium]
-    tally.flagged[present] = audit.counts(attribute).above(stops.places[present]).flagged
-    return tally
+def _hint(sweep: Sweep) -> str:
+    if not sweep.units:
+        return "These are the deployed tiers. Other cut-offs need a score."
+    if sweep.is_rounded:
+        return (
+            "Drag a handle. Counts are rounded to 10 and small ones hidden, so figures are rough."
+        )
+    return "Drag a handle, or type a value: +400 under Places adds 400 places."
 
 
-def _compare(audit: Allocation, tally: Tally) -> dict[str, RatePairs]:
-    return {name: audit.compare(m.rate, tally) for name, m in TIER_METRICS.items() if m.rate}
+def _told(sweep: Sweep, attribute: str | None, rate: Rate, tally: Tally) -> tuple[Array, Array]:
+    """A rate's hits and its base, which is 0 where rounding has hidden either side of it."""
+    hits, among = rate.hits(tally), rate.among(tally)
+    if not sweep.is_rounded:
+        return hits, among
+    shown = (hits > 0) & (hits < among) & (among >= sweep.tolerances.min_group)
+    shown &= ~sweep.doubtful[attribute]
+    return hits * shown, among * shown
+
+
+def _compare(sweep: Sweep, attribute: str, rate: Rate, tally: Tally) -> RatePairs:
+    return RatePairs(*_told(sweep, attribute, rate, tally), sweep.tolerances)
 
 
 def _gap(pairs: RatePairs, detailed: bool) -> dict[str, Any]:
@@ -96,96 +102,43 @@ def _gap(pairs: RatePairs, detailed: bool) -> dict[str, Any]:
     }
 
 
-def _changes(
-    audit: Allocation,
-    baseline: Allocation,
-    focus: str,
-    tally: Tally,
-    compared: dict[str, RatePairs],
-) -> list[str | None]:
-    metric, labels = lead_metric(audit), audit.attribute(focus).labels
-    before, gap_before = baseline.tally(focus), baseline.tier_gaps(focus)[metric].value
+def _changes(sweep: Sweep, focus: str, compared: dict[str, RatePairs]) -> list[str | None]:
+    tally, before, labels = sweep.tallies[focus], sweep.baseline[focus], tuple(sweep.colours[focus])
+    metric, rate = ("eod", "reached") if tally.at_risk.any() else ("spd", "flagged")
+    was = float(_compare(sweep, focus, RATES[rate], before).value)
     return [
         None
         if np.array_equal(flagged, before.flagged)
-        else change_of(before, Tally(flagged, tally.total), labels, audit.period, gap_before, gap)
+        else change_of(before, Tally(flagged, tally.total), labels, sweep.period, was, gap)
         for flagged, gap in zip(tally.flagged, compared[metric].value.tolist(), strict=True)
     ]
 
 
-def _groups(
-    audit: Allocation, baseline: Allocation, focus: str | None, tally: Tally
-) -> dict[str, Any]:
-    attribute, above = audit.attribute(focus), tally.n_flagged
-    before = baseline.tally(focus).n_flagged
+def _groups(sweep: Sweep, focus: str | None) -> dict[str, Any]:
+    tally, everyone = sweep.tallies[focus], sweep.tallies[None].pooled()
+    above = tally.n_flagged
+
+    def shares(counts: Array, whole: Array) -> list[Any]:
+        hidden = sweep.is_rounded & (counts == 0)
+        return _percent(np.where(hidden, np.nan, divide(counts, whole)))
+
     return {
-        "labels": attribute.labels,
-        "colours": list(group_colours(attribute).values()),
+        "labels": list(sweep.colours[focus]),
+        "colours": list(sweep.colours[focus].values()),
         "n": tally.n.tolist(),
-        "share": _percent(divide(tally.n, tally.n.sum())),
-        "riskShare": _percent(divide(tally.at_risk, tally.at_risk.sum())),
-        "composition": _percent(divide(above, above.sum(-1, keepdims=True))),
-        "moved": _rounded((above - before) / audit.period.years, 0),
+        "share": shares(tally.n, everyone.n),
+        "riskShare": shares(tally.at_risk, everyone.at_risk),
+        "composition": shares(above, everyone.n_flagged[:, None]),
+        "moved": _rounded((above - sweep.baseline[focus].n_flagged) / sweep.period.years, 0),
         "rates": [
             {
                 "name": name,
                 "label": RATES[name].label,
-                "value": _percent(RATES[name].of(tally)),
-                "small": (RATES[name].among(tally) < audit.tolerances.min_group).tolist(),
+                "value": _percent(divide(*_told(sweep, focus, RATES[name], tally))),
+                "small": (RATES[name].among(tally) < sweep.tolerances.min_group).tolist(),
             }
             for name in GROUP_RATES
         ],
-    }
-
-
-def _picture(
-    audit: Allocation, stops: handles.Stops, unit: handles.Unit
-) -> tuple[Array, dict[str, Any]]:
-    """Each stop's place along the histogram, from 0 to 1 with risk rising, and the histogram."""
-    moving, scores = handles.movable(audit), audit.students.scores
-    ranking = moving.ranking
-    levels = ranking.even_places(20 * BARS)
-    if scores is None or moving.basis != "score":
-        # No one score fills the tiers, so students stand in the order that does.
-        edges = levels if len(levels) <= BARS else ranking.even_places(BARS)
-        x, edge_x = (1 - places / ranking.size for places in (stops.places, edges))
-        ticks = [(1 - share, f"{share:.0%}") for share in (0.75, 0.5, 0.25)]
-        title = "Students in order of priority"
-    elif len(levels) <= BARS // 2:
-        edges, edge_x = levels, np.linspace(1, 0, len(levels))
-        x = np.interp(stops.places, edges, edge_x)
-        middles = (edge_x[1:] + edge_x[:-1]) / 2
-        values = scores.sign * ranking.lowest_risk(edges[1:])
-        every = 1 + len(values) // 13
-        ticks = [(at, f"{value:.3g}") for at, value in zip(middles, values, strict=True)][::every]
-        title = "Score"
-    else:
-        # A few far-out scores must not squeeze everyone else into one bar.
-        ends = ranking.lowest_risk([levels[-2], levels[1]])
-        low, high = sorted([0, scores.sign * scores.certain_at]) if scores.certain_at else ends
-        edge_x = np.linspace(1, 0, BARS + 1)
-        edges = ranking.places_at(low + edge_x * (high - low))
-        edges[[0, -1]] = 0, ranking.size
-        risk = scores.sign * stops.values if unit == "score" else ranking.lowest_risk(stops.places)
-        x = np.clip((np.nan_to_num(risk, nan=high) - low) / (high - low), 0, 1)
-        ticks = [
-            (at, f"{scores.sign * (low + at * (high - low)) + 0.0:.3g}")
-            for at in np.linspace(0, 1, 6)
-        ]
-        title = "Score"
-    counts = np.diff(moving.counts().above(edges).flagged[:, 0], axis=0)
-    density = counts / -np.diff(edge_x)[:, None]
-    totals = density.sum(-1, keepdims=True)
-    # Scores often pile up at one end, which would flatten the part where the cut-offs lie.
-    piled = bool(totals.max() > 5 * np.median(totals[totals > 0]))
-    if piled:
-        density = density / np.sqrt(np.maximum(totals, 1e-12))
-    return x, {
-        "title": title,
-        "piled": piled,
-        "edges": _rounded(edge_x, 4),
-        "heights": _rounded(density / density.sum(-1).max(), 4),
-        "ticks": [(float(at), label) for at, label in ticks],
     }
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from ews_core.auditing import handles
 from ews_core.errors import InputError
 from ews_core.report.explorer import explorer_table
+from ews_core.report.sweep import exact_sweep
 from pages.parts.navigation import ASSETS
 from pages.parts.workspace import Workspace
 
@@ -23,12 +24,12 @@ _component = st.components.v2.component(
 def show(work: Workspace) -> None:
     acknowledged, problem = _carry_out(work)
     baseline = work.scenarios[work.baseline]
-    table = explorer_table(
+    sweep = exact_sweep(
         work.audit_of(work.scenario, beside=baseline),
         work.audit_of(baseline, beside=work.scenario),
         _unit(work),
-        work.attribute,
     )
+    table = explorer_table(sweep, work.attribute)
     data = table | {"baseline": work.baseline, "acknowledged": acknowledged, "problem": problem}
     _component(key="explorer", data=data, on_requests_change=lambda: None)
 
