@@ -1,5 +1,7 @@
 """One student: what is known, and what the advisor can do about it."""
 
+import time
+
 import streamlit as st
 
 from ews_core.advising import Caseload, Facts, ReviewStore, facts
@@ -18,13 +20,16 @@ from pages.parts.saving import download
 from pages.parts.text import note, plain, say
 from pages.parts.workspace import Workspace
 
+# The second half of a double click would otherwise land on the next student in the list.
+_DOUBLE_CLICK_SECONDS = 0.6
+
 
 def show(work: Workspace, caseload: Caseload, student: int | None) -> None:
     if student is not None:
         about = facts(caseload, student)
         with st.container(border=True):
             _heading(work, caseload, student, about)
-            _precedent(about)
+            _precedent(caseload, about)
             _reasons(work, about)
             _form(work, caseload, student)
             _receipt(work, caseload)
@@ -52,12 +57,15 @@ def _heading(work: Workspace, caseload: Caseload, student: int, about: Facts) ->
             _explanation(work, student, caseload.roster.audit_id)
 
 
-def _precedent(about: Facts) -> None:
+def _precedent(caseload: Caseload, about: Facts) -> None:
     with st.container(gap=None):
         if precedent := about.precedent:
             dots = ("●" * precedent.in_ten).ljust(10, "○")
             st.markdown(f":primary[{dots}] **{precedent.sentence}**")
             note(precedent.evidence)
+        elif not caseload.audit.has_outcomes:
+            label = ":primary[Add past students’ outcomes to see how those like this one fared]"
+            st.page_link(page("data"), label=label)
         else:
             say("Too few other students have an outcome to say how those like this one fared.")
         for remark in about.remarks:
@@ -100,24 +108,28 @@ def _record(
     work: Workspace, caseload: Caseload, student: int, key: str, kind: Kind, tier: TierName | None
 ) -> None:
     """A callback, so that it is of the student on screen however others have moved the list."""
-    state = st.session_state
-    if state.get("review_done") == key:  # A double click.
+    name, text = students_access.reviewer(work), st.session_state.get(f"{key}_note", "")
+    # From here on, no session state: a second click can end this run wherever that is touched.
+    kept, now = work.scratch, time.monotonic()
+    last_key, until = kept.get("last_press", (None, now))
+    if key == last_key or now < until:
         return
+    kept["last_press"] = key, now + _DOUBLE_CLICK_SECONDS
     try:
-        name, text = students_access.reviewer(work), state.get(f"{key}_note", "")
         review = caseload.review(student, kind, reviewer=name, tier=tier, note=text)
         reviews.record(work, review)
     except InputError as error:
-        state["review_refused"] = str(error)
+        kept["review_refused"] = str(error)
+        del kept["last_press"]
     else:
-        state["review_done"], state["recorded"] = key, (student, review)
-        work.scratch["student"] = None if kind == "attempt" else student
+        kept["recorded"] = student, review
+        kept["student"] = None if kind == "attempt" else student
 
 
 def _receipt(work: Workspace, caseload: Caseload) -> None:
     """The list has moved on by now, so this says what was recorded, and offers to take it back."""
-    student, review = st.session_state.get("recorded", (None, None))
-    if problem := st.session_state.pop("review_refused", None):
+    student, review = work.scratch.get("recorded", (None, None))
+    if problem := work.scratch.pop("review_refused", None):
         st.error(plain(problem))
     elif review is not None and caseload.standing.latest(student) == review:
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -135,7 +147,7 @@ def _reasons(work: Workspace, about: Facts) -> None:
         note("The replica has no reason to give for this student.")
         return
     lines = [
-        f"**{'▲ Raises' if reason.raises_risk else '▼ Lowers'} the risk** {plain(reason.text)}"
+        f"**{'▲ Raises' if reason.raises_risk else '▼ Lowers'} the risk** · {plain(reason.text)}"
         + " :gray-badge[sensitive]" * reason.sensitive
         for reason in about.reasons
     ]

@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 
 from ews_core.samples.college import college
 
+DOUBLE_CLICK_MS = 700
+
 
 @pytest.fixture(scope="module")
 def riskiest():
@@ -48,14 +50,17 @@ def test_an_advisor_works_down_the_list_and_it_outlasts_a_restart(serve, visit, 
             page.keyboard.press(f"{keys}+Enter")
             expect(page.get_by_text(f"Recorded for {student}")).to_be_visible()
             expect(heading(page, following)).to_be_visible()
+            page.wait_for_timeout(DOUBLE_CLICK_MS)
 
         page.get_by_role("button", name="Override to Low").click()
         expect(page.get_by_text("An override needs a reason")).to_be_visible()
         page.get_by_label("Note, or reason").fill("=1+1 **kept** <b>学生</b>")
         page.get_by_role("button", name="Override to Low").click()
         expect(heading(page, riskiest[3])).to_be_visible()
-        page.get_by_role("button", name="Contacted").click()
+        page.wait_for_timeout(DOUBLE_CLICK_MS)
+        page.get_by_role("button", name="Contacted").dblclick()
         expect(page.get_by_text(f"Recorded for {riskiest[3]}")).to_be_visible()
+        page.wait_for_timeout(DOUBLE_CLICK_MS)
         page.get_by_role("button", name="Undo", exact=True).click()
         expect(page.get_by_text("(undone by Advisor 300)")).to_be_visible()
 
