@@ -4,7 +4,7 @@ import streamlit as st
 
 from pages.parts import choices, data_check, data_settings, data_sources, workspace
 from pages.parts.data_confirm import show_draft
-from pages.parts.data_fields import show_problem
+from pages.parts.data_fields import attempt, show_problem
 from pages.parts.data_groups import show_groups
 from pages.parts.navigation import page
 from pages.parts.text import answer, note
@@ -31,7 +31,7 @@ def show() -> None:
     with files:
         data_sources.upload(work)
     with others, st.container(horizontal=True):
-        st.button("Change roles", on_click=data_sources.edit, args=(work,))
+        st.button("Change roles", on_click=attempt, args=(data_sources.edit, work))
         data_sources.sample_menu(work)
         data_sources.guide_menu()
     with st.container():

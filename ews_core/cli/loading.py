@@ -82,9 +82,9 @@ def _sample(name: str, flags: Flags) -> tuple[Records, Settings]:
     from ews_core import samples
     from ews_core.samples import sources
 
-    if name in sources.SOURCES and "zip" in flags:
-        sources.use_archive(name, flags["zip"])
-    elif name in sources.SOURCES and flags.get("download") and not sources.is_at_hand(name):
+    archive = flags.get("zip")
+    wanted = archive is None and flags.get("download") and name in sources.SOURCES
+    if wanted and not sources.is_at_hand(name):
         from rich.console import Console
         from rich.progress import Progress
 
@@ -93,8 +93,7 @@ def _sample(name: str, flags: Flags) -> tuple[Records, Settings]:
             archive = sources.download(
                 name, progress=lambda done, total: bar.update(task, completed=done, total=total)
             )
-        sources.use_archive(name, archive)
-    return samples.load(name)
+    return samples.load(name, archive=archive)
 
 
 def _overridden(settings: Settings, flags: Flags) -> Settings:
@@ -132,7 +131,7 @@ def _overridden(settings: Settings, flags: Flags) -> Settings:
         settings = regrouped(settings, name, reference=group)
     if "age_on" in given:
         for name in filter(is_birth, roles.groups):
-            settings = regrouped(settings, name, age_on=given["age_on"].date())
+            settings = regrouped(settings, name, age_on=flags["age_on"].date())
     only: dict[str, tuple[str, ...]] = {}
     for name, group in _pairs("--only", given.get("only", ())):
         only[name] = (*only.get(name, ()), group)

@@ -11,8 +11,6 @@ import typer
 
 from ews_core.cli.loading import load
 
-_FILES, _ROLES, _GROUPS, _TIERS = "Files", "Roles", "Groups", "Tiers"
-
 
 def _option(panel: str, name: str, kind: Any, value: str | None, help: str) -> inspect.Parameter:
     flag = "--" + name.replace("_", "-")
@@ -40,73 +38,71 @@ _FILE = inspect.Parameter(
     ],
 )
 _MANY = list[str]
-_OPTIONS = [
-    _option(panel, *option)
-    for panel, options in {
-        _ROLES: [
-            ("settings", Path, "FILE.toml", "Saved settings. Other options override them."),
-            ("id", str, "COL", "The student's id."),
-            ("outcome", str, "COL", "How each student's studies ended."),
-            ("at_risk", _MANY, "VALUE", "An outcome that means did not complete. Repeatable."),
-            ("completed", _MANY, "VALUE", "An outcome that means completed. Repeatable."),
-            ("unknown", _MANY, "VALUE", "An outcome that is not known yet. Repeatable."),
-            ("group", _MANY, "COL", "A sensitive attribute to compare. Repeatable."),
-            ("score", str, "COL", "The early warning score."),
-            ("score_means", Literal["risk", "success"], None, "What a high score means."),
-            (
-                "score_scale",
-                Literal["probability", "percent", "points"],
-                None,
-                "Unless said, 0 to 1 is a probability and anything else is points.",
-            ),
-            ("trust_direction", bool, None, "Audit a score that runs against the outcomes."),
-            ("tier", str, "COL", "The tiers as deployed."),
-            ("high_tier", _MANY, "VALUE", "A label that means High Risk. Repeatable."),
-            ("medium_tier", _MANY, "VALUE", "A label that means Medium Risk. Repeatable."),
-            ("low_tier", _MANY, "VALUE", "A label that means Low Risk. Repeatable."),
-            ("cohort", str, "COL", "The year, term or date of entry."),
-            ("population", str, "COL", "Such as domestic and international."),
-            ("programme", str, "COL", "The programme of study."),
-            ("advisor", str, "COL", "The student's advisor."),
-            (
-                "repeats",
-                Literal["first", "last", "all"],
-                None,
-                "Which rows of a repeated id count.",
-            ),
-        ],
-        _TIERS: [
-            ("high_share", float, "SHARE", "High Risk as a share of students (0.23 at first)."),
-            ("medium_share", float, "SHARE", "Medium Risk as a share (0.27 at first)."),
-            ("high_places", int, "N", "High Risk as a number of students."),
-            ("medium_places", int, "N", "Medium Risk as a number of students."),
-            ("high_cutoff", float, "X", "Where High Risk starts, in the score's own units."),
-            ("medium_cutoff", float, "Y", "Where Medium Risk starts, in the score's own units."),
-            ("flagged", Literal["high", "medium"], None, "Count High alone, or Medium and High."),
-            ("quota_per", Literal["population", "cohort"], None, "Fill the quota within each."),
-        ],
-        _GROUPS: [
-            ("only", _MANY, "COL=GROUP", "Count only these students. Repeatable."),
-            ("bands", _MANY, "COL=19,21,26", "Where a column's bands start. Repeatable."),
-            ("reference", _MANY, "COL=GROUP", "The group to compare others with. Repeatable."),
-            ("age_on", datetime, "YYYY-MM-DD", "The day on which birth dates become ages."),
-        ],
-        _FILES: [
-            ("join", list[Path], "FILE", "A further file to match by id. Repeatable."),
-            ("join_on", _MANY, "COL", "Its id column, if not named as --id is. One per --join."),
-            ("join_sheet", _MANY, "NAME", "Its sheet. One per --join."),
-            ("sheet", str, "NAME", "The workbook's sheet."),
-            ("header_row", int, "N", "The row that holds the column names."),
-            ("encoding", str, "NAME", "Such as cp1250, if not UTF-8, UTF-16 or Windows-1252."),
-            ("separator", str, "CHAR", "What stands between the cells."),
-            ("decimal", Literal[".", ","], None, "The decimal mark."),
-            ("day_first", bool, None, "How to read 01/02/2001."),
-            ("zip", Path, "FILE", "The publisher's zip of a public sample."),
-            ("download", bool, None, "Fetch a public sample from its publisher."),
-        ],
-    }.items()
-    for option in options
-]
+# By panel: each option's name, its type, what its value is called, and its help.
+_PANELS: dict[str, list[tuple[str, Any, str | None, str]]] = {
+    "Roles": [
+        ("settings", Path, "FILE.toml", "Saved settings. Other options override them."),
+        ("id", str, "COL", "The student's id."),
+        ("outcome", str, "COL", "How each student's studies ended."),
+        ("at_risk", _MANY, "VALUE", "An outcome that means did not complete. Repeatable."),
+        ("completed", _MANY, "VALUE", "An outcome that means completed. Repeatable."),
+        ("unknown", _MANY, "VALUE", "An outcome that is not known yet. Repeatable."),
+        ("group", _MANY, "COL", "A sensitive attribute to compare. Repeatable."),
+        ("score", str, "COL", "The early warning score."),
+        ("score_means", Literal["risk", "success"], None, "What a high score means."),
+        (
+            "score_scale",
+            Literal["probability", "percent", "points"],
+            None,
+            "Unless said, 0 to 1 is a probability and anything else is points.",
+        ),
+        ("trust_direction", bool, None, "Audit a score that runs against the outcomes."),
+        ("tier", str, "COL", "The tiers as deployed."),
+        ("high_tier", _MANY, "VALUE", "A label that means High Risk. Repeatable."),
+        ("medium_tier", _MANY, "VALUE", "A label that means Medium Risk. Repeatable."),
+        ("low_tier", _MANY, "VALUE", "A label that means Low Risk. Repeatable."),
+        ("cohort", str, "COL", "The year, term or date of entry."),
+        ("population", str, "COL", "Such as domestic and international."),
+        ("programme", str, "COL", "The programme of study."),
+        ("advisor", str, "COL", "The student's advisor."),
+        (
+            "repeats",
+            Literal["first", "last", "all"],
+            None,
+            "Which rows of a repeated id count.",
+        ),
+    ],
+    "Tiers": [
+        ("high_share", float, "SHARE", "High Risk as a share of students (0.23 at first)."),
+        ("medium_share", float, "SHARE", "Medium Risk as a share (0.27 at first)."),
+        ("high_places", int, "N", "High Risk as a number of students."),
+        ("medium_places", int, "N", "Medium Risk as a number of students."),
+        ("high_cutoff", float, "X", "Where High Risk starts, in the score's own units."),
+        ("medium_cutoff", float, "Y", "Where Medium Risk starts, in the score's own units."),
+        ("flagged", Literal["high", "medium"], None, "Count High alone, or Medium and High."),
+        ("quota_per", Literal["population", "cohort"], None, "Fill the quota within each."),
+    ],
+    "Groups": [
+        ("only", _MANY, "COL=GROUP", "Count only these students. Repeatable."),
+        ("bands", _MANY, "COL=19,21,26", "Where bands start; COL= for none. Repeatable."),
+        ("reference", _MANY, "COL=GROUP", "The group to compare others with. Repeatable."),
+        ("age_on", datetime, "YYYY-MM-DD", "The day on which birth dates become ages."),
+    ],
+    "Files": [
+        ("join", list[Path], "FILE", "A further file to match by id. Repeatable."),
+        ("join_on", _MANY, "COL", "Its id column, if not named as --id is. One per --join."),
+        ("join_sheet", _MANY, "NAME", "Its sheet. One per --join."),
+        ("sheet", str, "NAME", "The workbook's sheet."),
+        ("header_row", int, "N", "The row that holds the column names."),
+        ("encoding", str, "NAME", "Such as cp1250, if not UTF-8, UTF-16 or Windows-1252."),
+        ("separator", str, "CHAR", "What stands between the cells."),
+        ("decimal", Literal[".", ","], None, "The decimal mark."),
+        ("day_first", bool, None, "How to read 01/02/2001."),
+        ("zip", Path, "FILE", "The publisher's zip of a public sample."),
+        ("download", bool, None, "Fetch a public sample from its publisher."),
+    ],
+}
+_OPTIONS = [_option(panel, *option) for panel, options in _PANELS.items() for option in options]
 
 Command = Callable[..., None]
 

@@ -12,6 +12,7 @@ from ews_core.records import limits
 from ews_core.records.cells import holds_dates
 from ews_core.records.groups import (
     AGE_BANDS,
+    FEW_NUMBERS,
     as_attribute,
     as_bands,
     as_cohorts,
@@ -28,6 +29,10 @@ from ews_core.settings import Grouping, Settings
 from ews_core.wording import counted
 
 _EXCEL_DAY_ZERO = date(1899, 12, 30)
+_CODED = re.compile(
+    r"\b(code|ethnic\w*|race|na[tc]ionality|citizenship|country|domicile|region|state|language"
+    r"|religion|occupation|campus|course|program(me)?|major|department|faculty)$"
+)
 
 
 def is_birth(name: str) -> bool:
@@ -78,7 +83,7 @@ def attribute_of(
     elif holds_birth_dates(column) or (grouping.age_on and holds_dates(column)):
         numbers, bands = _ages(records, settings, name), bands or AGE_BANDS
     elif bands or mostly_numbers(column, decimal):
-        if bands or is_age(name) or column.n_unique() > 20:
+        if bands or is_age(name) or not _are_codes(column):
             numbers = records.numbers(name, decimal=decimal).alias(name)
             if is_age(name):
                 numbers = numbers.floor() if all(b == int(b) for b in bands) else numbers
@@ -94,6 +99,14 @@ def attribute_of(
         return regroup(as_bands(numbers, bands), grouping), bands
     most = limits.LISTED_GROUPS if listed_role or grouping.rename else limits.GROUPS
     return replace(as_attribute(column, grouping, most=most), name=name), ()
+
+
+def _are_codes(column: pl.Series) -> bool:
+    """Numbers that are few, or that stand for categories by their name: nationality 41."""
+    count = column.n_unique()
+    return count <= FEW_NUMBERS or (
+        count <= limits.GROUPS and bool(_CODED.search(words(column.name)))
+    )
 
 
 def _are_student_numbers(numbers: pl.Series) -> bool:

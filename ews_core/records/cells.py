@@ -8,8 +8,10 @@ from ews_core.errors import InputError
 from ews_core.records.wording import quoted
 
 # What programs write for a missing number, date or outcome. Among groups, these are real values.
-MISSING = ("", "na", "n/a", "n.a.", "#n/a", "#null!", "nan", "null", "none", "<na>", "\\n", "nat")
-MISSING += ("-", "--", "–", "—", ".", "?")
+MISSING = (
+    *("", "na", "n/a", "n.a.", "#n/a", "#null!", "nan", "null", "none", "<na>", "\\n", "nat"),
+    *("-", "--", "–", "—", ".", "?"),
+)
 
 _NUMBER = {
     ".": r"^[+-]?(\d*|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?([eE][+-]?\d+)?$",
@@ -180,8 +182,8 @@ def _date_parts(text: pl.Series) -> pl.Series:
 
 def _parse_dates(text: pl.Series, day_first: bool) -> pl.Series:
     text = text.set(~text.str.contains(r"^\d{4} \w+ \w+$|^\w+ \w+ \d{4}$").fill_null(False), None)
-    spellings = ("%d %m %Y" if day_first else "%m %d %Y", "%d %b %Y", "%b %d %Y")
-    spellings += ("%Y %m %d", "%Y %b %d")  # type: ignore[assignment]
+    in_figures = "%d %m %Y" if day_first else "%m %d %Y"
+    spellings = (in_figures, "%d %b %Y", "%b %d %Y", "%Y %m %d", "%Y %b %d")
     tried = [text.str.to_date(spelling, strict=False) for spelling in spellings]
     return pl.select(pl.coalesce(tried)).to_series()
 

@@ -22,7 +22,7 @@ from ews_core.wording import counted
 
 _SEPARATORS = "\t;|,"
 _ENCODINGS = {"utf-8": "UTF-8", "utf-16": "UTF-16", "cp1252": "Windows-1252"}
-_SOME = 1 << 16
+_HEAD, _SOME = 1 << 18, 1 << 16
 # A column after the last, which catches the cells of a row that has too many.
 _OVERFLOW = "\0"
 
@@ -31,27 +31,25 @@ def read_text(
     content: Content, name: str, reading: Reading, columns: Sequence[str] | None
 ) -> Records:
     content, encoding = _as_utf8(content, name, reading.encoding)
-    start = content.part(0, BLOCK)
+    start = content.part(0, _HEAD)
     declared = re.match(rb'(?:\xef\xbb\xbf)?"?sep=([^\w\r\n])"?[^\w\r\n]*(\r\n|\r|\n)', start)
     if declared:
         # Excel does not show this line, or count it as a row.
         content = Content(content.part(declared.end(), content.size), name)
-    head = content.part(0, BLOCK).decode("utf-8-sig", "ignore")
+    head = content.part(0, _HEAD).decode("utf-8-sig", "ignore")
     if len(re.findall(r"[\x00-\x08\x0e-\x1a]", head[:2000])) > len(head[:2000]) / 20:
         raise InputError(
             f"{quoted(name)} is not a table in any format read here. Save it as CSV or xlsx. If it "
             "is UTF-16 text with no byte-order mark, say so (--encoding utf-16-le)."
         )
-    separator = reading.separator or (
-        declared[1].decode() if declared else _separator(head[: 2 * _SOME])
-    )
+    separator = reading.separator or (declared[1].decode() if declared else _separator(head))
     rows = _head_rows(head, separator)
     header = reading.header_row - 1 if reading.header_row else find_header(rows, name)
     if header >= len(rows) or not rows[header]:
         raise InputError(f"{quoted(name)} has no column names in row {header + 1}. Give another.")
     names = column_names(rows[header])
     # Lines are counted only if the first block suggests that there could be too many.
-    lines = start.count(b"\n") * content.size // BLOCK
+    lines = start.count(b"\n") * content.size // _HEAD
     if lines * 4 > limits.ROWS or lines * len(names) * 4 > limits.CELLS:
         lines = sum(block.count(b"\n") for _, block in content.blocks())
         limits.check_shape(name, lines - header - 1, len(names))
@@ -138,9 +136,11 @@ def _separator(head: str) -> str:
     Commas come last: in a file with decimal commas they split every row but the header alike.
     """
 
-    def evenness(separator: str) -> tuple[int, int]:
-        widths = Counter(len(row) for row in _head_rows(head, separator, 60) if len(row) > 1)
-        return widths.total() + max(widths.values(), default=0), max(widths, default=0)
+    def evenness(separator: str) -> tuple[float, int]:
+        rows = [row for row in _head_rows(head, separator, 60) if row]
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        agreeing = widths.total() + max(widths.values(), default=0)
+        return agreeing / max(len(rows), 1), max(widths, default=0)
 
     return max(_SEPARATORS, key=evenness)
 

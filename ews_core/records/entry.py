@@ -131,8 +131,8 @@ def prepare(records: Records, settings: Settings) -> Students:
 def _check_roles(records: Records, roles: Roles) -> None:
     if not len(records):
         raise InputError(f"{quoted(records.name)} has no students in it. Export it again.")
-    for name in roles.columns:
-        records.column(name)
+    for column in roles.columns:
+        records.column(column)
     if len(roles.groups) > limits.ATTRIBUTES:
         raise InputError(f"Choose at most {limits.ATTRIBUTES} attributes for one audit.")
     if roles.outcome is None and (roles.at_risk or roles.completed):

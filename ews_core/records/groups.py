@@ -59,10 +59,9 @@ def _by_value(column: pl.Series, most: int, alike: Callable[[str], str]) -> Attr
     labels = [label for label in members if label != NOT_RECORDED]
     labels = labels if column.dtype == pl.Enum else natural_order(labels)
     labels += [NOT_RECORDED] * (NOT_RECORDED in members)
-    recode = np.zeros(len(values), np.int32)
-    for code, label in enumerate(labels):
-        recode[members[label]] = code
-    return Attribute(column.name, tuple(labels), pl.Series(recode).gather(codes).to_numpy())
+    code_of = {position: code for code, label in enumerate(labels) for position in members[label]}
+    recode = pl.Series([code_of[position] for position in range(len(values))], dtype=pl.Int32)
+    return Attribute(column.name, tuple(labels), recode.gather(codes).to_numpy())
 
 
 def _too_many(name: str, count: int, most: int) -> InputError:

@@ -97,8 +97,16 @@ def as_scores(values: NDArray[np.float64], roles: Roles) -> Scores:
     """Scores with their scale. From 0 to 100 they may be ranks, so are points unless said."""
     low, high = values.min(), values.max()
     if roles.score_scale is None:
-        chances = low >= 0 and high <= 1 and bool(((values > 0) & (values < 1)).any())
-        return Scores(values, roles.score_means, 1.0 if chances else None)
+        between = np.count_nonzero((values > 0) & (values < 1))
+        if between > 0.9 * len(values) and (low < 0 or high > 1):
+            raise InputError(
+                f"Column {quoted(roles.score)} looks like probabilities, but also has "
+                f"{high if high > 1 else low:g}. If that is a code for missing, empty those cells. "
+                "If it is a real score, give the scale as points (--score-scale points)."
+            )
+        return Scores(
+            values, roles.score_means, 1.0 if between and low >= 0 and high <= 1 else None
+        )
     top = {"probability": 1.0, "percent": 100.0, "points": None}[roles.score_scale]
     if top is not None and (low < 0 or high > top or (top == 100 and 0 < high < 1)):
         raise InputError(

@@ -19,7 +19,10 @@ def read_labelled(
 ) -> Records:
     """`kind` is the format's usual extension. SAS keeps its labels apart, in a `catalogue`."""
     reader = getattr(pyreadstat, "read_xport" if kind == "xpt" else f"read_{kind}")
-    options = {"output_format": "polars", **({"encoding": encoding} if encoding else {})}
+    options: dict[str, Any] = {
+        "output_format": "polars",
+        **({"encoding": encoding} if encoding else {}),
+    }
     try:
         _, about = reader(io.BytesIO(content), metadataonly=True, **options)
         limits.check_shape(name, about.number_rows or 0, about.number_columns)

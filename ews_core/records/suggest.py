@@ -42,10 +42,15 @@ _SCORE = (
     r"\b(proba?|probability|likelihood|propensity)\b|^(score|risk|s|p)$",
     r"\b(risk|predicted|prediction|pred|decile)\b",
 )
-_TIER = (r"\btier\b|\b(risk|alert|concern|support) (level|band|category|group|rating|label)\b",)
-_TIER += (r"\b(risk|rag|alert|flag|flagged)\b",)  # type: ignore[assignment]
-_COHORT = (r"\bcohort\b", r"\b(intake|presentation|(entry|start|admit) (year|term|date))\b")
-_COHORT += (r"\b(term|semester|year)\b",)  # type: ignore[assignment]
+_TIER = (
+    r"\btier\b|\b(risk|alert|concern|support) (level|band|category|group|rating|label)\b",
+    r"\b(risk|rag|alert|flag|flagged)\b",
+)
+_COHORT = (
+    r"\bcohort\b",
+    r"\b(intake|presentation|(entry|start|admit) (year|term|date))\b",
+    r"\b(term|semester|year)\b",
+)
 _POPULATION = (r"\bpopulation\b",)
 _PROGRAMME = (r"^program(me)?( name| code)?$", r"\b(program|programme|major|course|module)\b")
 _ADVISOR = (r"\b(advis[oe]r|tutor|counsell?or|coach)\b",)

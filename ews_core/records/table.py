@@ -168,4 +168,4 @@ def _from_pandas(column: Any) -> pl.Series:
             labels = labels.cast(pl.Enum(labels.unique(maintain_order=True)))
         return labels.gather(codes)
     # An object column may mix numbers with text, which no typed column can hold.
-    return pl.from_pandas(column.astype("string") if column.dtype == object else column)
+    return pl.Series(column.astype("string") if column.dtype == object else column)

@@ -128,6 +128,7 @@ def _sheet(
             table = book.load_sheet(
                 sheet,
                 header_row=header,
+                skip_rows=0,  # Count empty rows at the top too.
                 schema_sample_rows=None,
                 duplicate_column_separator=_ADDED,
                 unnamed_column_prefix=_ADDED,

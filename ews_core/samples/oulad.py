@@ -1,7 +1,7 @@
 """The Open University Learning Analytics Dataset: its seven tables, and its enrolments."""
 
 from pathlib import Path
-from typing import Literal, overload
+from typing import Any, Literal, overload
 
 import polars as pl
 
@@ -13,7 +13,7 @@ from ews_core.settings import Grouping, Roles, Settings
 _TEXT, _WHOLE = pl.String, pl.Int32
 _COURSE = {"code_module": _TEXT, "code_presentation": _TEXT}
 _ENROLMENT = {**_COURSE, "id_student": _WHOLE}
-TABLES = {
+TABLES: dict[str, dict[str, Any]] = {
     "assessments": {
         **_COURSE,
         "id_assessment": _WHOLE,

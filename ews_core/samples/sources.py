@@ -46,15 +46,6 @@ SOURCES = {
     ),
 }
 
-# The zip that this process last loaded each data set from, so that its other tables can follow.
-# Its tables are public, but a visitor's zip is theirs: the dashboard does not set this.
-_chosen: dict[str, Archive] = {}
-
-
-def use_archive(name: str, archive: Archive) -> None:
-    """Read this data set from that zip for the rest of the process, as one command does."""
-    _chosen[name] = archive
-
 
 def is_at_hand(name: str) -> bool:
     """Whether the data set can be read with no zip given and no download."""
@@ -75,7 +66,7 @@ def _local(name: str, table: str) -> Path | None:
 def find(name: str, table: str, archive: Archive | None = None) -> Path | bytes:
     """One table of a data set: its file, or its bytes out of the zip."""
     source = SOURCES[name]
-    found = archive if archive is not None else _chosen.get(name)
+    found = archive
     if found is None:
         found = _local(name, table)
         if found is None:

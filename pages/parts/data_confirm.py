@@ -27,7 +27,13 @@ _ORIGINS = {
     "current": "What does each column mean?",
 }
 _ENCODINGS = ("utf-8", "cp1252", "cp1250", "cp1251", "cp1254", "mac-roman", "utf-16-le", "gb18030")
-_SEPARATORS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar"}
+_SEPARATORS: dict[str | None, str] = {
+    None: "As found",
+    ",": "Comma",
+    ";": "Semicolon",
+    "\t": "Tab",
+    "|": "Bar",
+}
 
 
 def show_draft(work: Workspace, draft: Draft) -> None:
@@ -53,7 +59,7 @@ def show_draft(work: Workspace, draft: Draft) -> None:
         data_roles.questions(draft)
         uploader(
             "Join another file by id",
-            lambda files: [draft.add(File(*file)) for file in files.items()],
+            draft.add,
             accept_multiple_files=True,
         )
         upload(work)
@@ -123,7 +129,7 @@ def _reading(draft: Draft, file: File, key: str) -> None:
         used = (found.encoding if found else None) or "As found"
         options = {"key": key, "accept_new_options": True}
         pick("Encoding", reading.encoding, save("encoding"), _ENCODINGS, used, **options)
-        names = {reading.separator: str(reading.separator), None: "As found", **_SEPARATORS}
+        names = {reading.separator: str(reading.separator)} | _SEPARATORS
         choose("Separator", reading.separator, save("separator"), names, key=key)
     bound(
         lambda label, **options: st.number_input(label, min_value=1, value=None, **options),

@@ -77,8 +77,8 @@ class Draft:
         if len(self.files) > 1 and all(file.content is not None for file in self.files):
             self.files.sort(key=lacks_scores)
 
-    def add(self, file: File) -> None:
-        self.files.append(file)
+    def add(self, contents: dict[str, bytes]) -> None:
+        self.files += [File(name, content) for name, content in contents.items()]
         self.reload()
 
     def remove(self, file: File) -> None:

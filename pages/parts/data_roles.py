@@ -1,6 +1,6 @@
 """What each column means, for the user to confirm."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date
 from functools import partial
@@ -71,7 +71,7 @@ def main_roles(draft: Draft, records: Records) -> None:
 
 
 def _meanings(
-    draft: Draft, records: Records, column: str, labels: dict[str, str], places: list[Any]
+    draft: Draft, records: Records, column: str, labels: dict[str, str], places: Sequence[Any]
 ) -> None:
     """Three lists that share out a column's values. A value put in one leaves the others."""
     values: list[str] = []

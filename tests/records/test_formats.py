@@ -131,7 +131,7 @@ def test_an_accent_first_met_megabytes_in(tmp_path, encoding):
 
 def test_a_shifted_row_is_caught_even_in_columns_that_are_not_read():
     rows = "".join(f"{n},Ng,0.5,x\n" for n in range(100_000))
-    with pytest.raises(InputError, match="Row 100002 .* has 5 cells"):
+    with pytest.raises(InputError, match=r"Row 100002 .* has 5 cells"):
         read(f"id,name,risk,more\n{rows}7,Ng, A,0.5,x\n".encode(), columns=["risk"])
 
 
@@ -212,7 +212,7 @@ def test_the_sheet_is_chosen_only_when_there_is_no_doubt():
     table = [HEADER, *ROWS]
     assert read(workbook(Notes=[["About"], ["See next"]], Empty=[], Data=table)).sheet == "Data"
     two = workbook(Autumn=[HEADER, ROWS[0]], Spring=table)
-    with pytest.raises(InputError, match='"Autumn" and "Spring". Say which'):
+    with pytest.raises(InputError, match='"Autumn" and "Spring"'):
         read(two)
     assert_the_six(read(two, Reading(sheet="spring")))
     with pytest.raises(InputError, match='no sheet "Summer"'):
@@ -226,7 +226,8 @@ def test_old_excel_workbook():
 def test_opendocument_workbook():
     def cell(value):
         kind = f'"float" office:value="{value}"' if isinstance(value, float) else '"string"'
-        return f"<table:table-cell office:value-type={kind}><text:p>{value}</text:p></table:table-cell>"
+        shown = f"<text:p>{value}</text:p>"
+        return f"<table:table-cell office:value-type={kind}>{shown}</table:table-cell>"
 
     rows = (
         f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in SHEETS["clean"]

@@ -63,7 +63,8 @@ def test_quantities_fall_into_fifths_and_codes_stay(groups):
     grades = [n / 25 for n in range(100)]
     assert [size for _, size in groups("grade", grades)] == [20] * 5
     assert groups("grade", grades, bands=(2.5,)) == [("Under 2.5", 63), ("2.5 and over", 37)]
-    assert len(groups("country", [n % 40 for n in range(200)], codes=True)) == 40
+    codes = [n % 40 for n in range(200)]
+    assert len(groups("Nationality", codes)) == len(groups("x", codes, codes=True)) == 40
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def test_a_join_never_multiplies_rows():
 def test_ids_that_do_not_match():
     with pytest.raises(InputError, match="No id in column"):
         join(SCORES, registry("B1,Left,F\n"), BY_ID)
-    with pytest.raises(InputError, match='"00417".* leading zeros'):
+    with pytest.raises(InputError, match=r'"00417".* leading zeros'):
         join(read(b"id,risk\n00417,1\n12345,1\n"), registry("417,Left,F\n12345,Left,F\n"), BY_ID)
 
 

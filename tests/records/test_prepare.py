@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from ews_core.errors import InputError
-from ews_core.records import Records, as_text, read, suggest_roles
+from ews_core.records import Records, as_text, prepare, read, suggest_roles
 from ews_core.records.students import AT_RISK, COMPLETED, HIGH, LOW, MEDIUM, UNKNOWN
 from ews_core.records.template import GUIDE, column_guide, template
+from ews_core.settings import Roles, Settings
 
 LEFT = {"outcome": "result", "at_risk": ("Left",)}
 
@@ -120,6 +121,7 @@ def test_unscored_students_are_left_out_and_counted_by_group(students):
     [
         (["0.5", "pending", "tbc"], r'row 3 has "pending" \(2 such rows\)'),
         (["0.5", "inf"], "infinite score in row 3"),
+        (["0.5"] * 20 + ["-999"], "also has -999"),
         ([None, "NA"], "No student has a value"),
     ],
 )
@@ -191,9 +193,6 @@ def test_narrowing_selects_and_drops_nobody(students):
     )
 )
 def test_every_row_is_accounted_for_in_any_order(rows):
-    from ews_core.records import prepare
-    from ews_core.settings import Roles, Settings
-
     def prepared(rows):
         table = pl.DataFrame(rows, {"g": pl.String, "s": pl.Float64}, orient="row")
         return prepare(Records(table, "test"), Settings(roles=Roles(score="s", groups=("g",))))

@@ -1,0 +1,166 @@
+import io
+import tomllib
+
+import numpy as np
+import polars as pl
+import pytest
+import xlsxwriter
+from playwright.sync_api import expect
+
+from ews_core.settings import Settings
+
+
+@pytest.fixture
+def records():
+    """300 simulated students. The score runs with the outcome."""
+    random = np.random.default_rng(0)
+    risk = random.random(300).round(3)
+    return pl.DataFrame(
+        {
+            "student_id": [f"{number:05}" for number in range(300)],
+            "risk": risk,
+            "result": np.where(random.random(300) < risk, "Withdrawn", "Completed"),
+            "gender": random.choice(["F", "M", "![x](/x.png)"], 300),
+            "age": random.integers(17, 45, 300),
+            "cohort": random.choice([2022, 2023], 300),
+        }
+    )
+
+
+@pytest.fixture
+def data(page):
+    page.goto("/data")
+    expect(page.get_by_role("button", name="Change roles")).to_be_visible()
+    return page
+
+
+def upload(page, **files):
+    """Tables or bytes, each named by its keyword with the last underscore as a dot."""
+    payloads = [
+        {
+            "name": ".".join(name.rsplit("_", 1)),
+            "mimeType": "application/octet-stream",
+            "buffer": content if isinstance(content, bytes) else content.write_csv().encode(),
+        }
+        for name, content in files.items()
+    ]
+    page.locator("input[type=file]").first.set_input_files(payloads)
+
+
+def shown(page, words):
+    expect(page.get_by_text(words).first).to_be_visible()
+
+
+def select(page, label, option):
+    page.get_by_role("combobox", name=label).first.click()
+    page.get_by_role("option", name=option, exact=True).click()
+    page.keyboard.press("Escape")
+
+
+def confirm(page):
+    button = page.get_by_role("button", name="Audit these records")
+    expect(button).to_be_enabled()
+    button.click()
+    expect(button).to_have_count(0)
+
+
+def section(page, name):
+    page.get_by_role("radio", name=name).click()
+
+
+def test_the_uci_file_as_published(data, data_dir):
+    upload(data, data_csv=(data_dir / "uci-dropout" / "data.csv").read_bytes())
+    shown(data, "data.csv has 4,424 rows")
+    expect(data.get_by_role("button", name="Audit these records")).to_be_in_viewport()
+    confirm(data)
+    shown(data, "4,424 students: 1,421 did not complete, 2,209 completed and 794 with no outcome")
+    expect(data.get_by_role("link", name="Train a model to audit")).to_be_visible()
+
+
+def test_two_files_are_joined_and_counted_before_any_figure(data, records):
+    registry = records.drop("risk").rename({"student_id": "number"}).tail(290)
+    upload(data, registry_csv=registry, vendor_csv=records.select("student_id", "risk"))
+    shown(data, '290 matched; 10 only in "vendor.csv"')
+    data.reload()
+    shown(data, "and 10 with no outcome yet")
+    confirm(data)
+    shown(data, "vendor.csv · 300 students · 23")
+
+
+def test_a_bad_upload_and_an_open_question_leave_the_audit_alone(data, records):
+    upload(data, report_csv=b"%PDF-1.7")
+    shown(data, "is a PDF")
+    shown(data, "102,353 students")
+    backwards = records.with_columns(
+        risk=1 - pl.col("risk"), result=(pl.col("result") == "Withdrawn").cast(pl.Int8)
+    )
+    upload(data, next_csv=pl.concat([backwards, backwards.head(1)]))
+    shown(data, '"00000" is in rows 2 and 302')
+    select(data, "Rows that count if an id repeats", "The first")
+    shown(data, "runs backwards")
+    expect(data.get_by_role("button", name="Audit these records")).to_be_disabled()
+    select(data, "A high score means", "More likely to complete")
+    shown(data, "301 rows read, 300 used and 1 left out")
+    data.get_by_role("button", name="Cancel").click()
+    shown(data, "102,353 simulated students")
+
+
+def test_a_workbook_with_two_tables_asks_which(data, records):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        records.write_excel(book, "Autumn")
+        records.head(120).write_excel(book, "Spring")
+    upload(data, terms_xlsx=content.getvalue())
+    shown(data, "Say which to read.")
+    select(data, "Sheet", "Spring")
+    shown(data, "terms.xlsx has 120 rows")
+
+
+def test_groups_and_tolerances_are_saved_for_next_term(data, records):
+    upload(data, autumn_csv=records)
+    confirm(data)
+    data.goto("/data")
+    section(data, "Groups")
+    select(data, "Rename or merge", "![x](/x.png)")
+    data.get_by_label("New name").fill("Another")
+    data.get_by_role("button", name="Apply").click()
+    expect(data.locator(".ytick", has_text="Another")).to_be_visible()
+    select(data, "Attribute", "age")
+    data.get_by_role("textbox", name="Bands start at").fill("25")
+    data.keyboard.press("Enter")
+    expect(data.locator(".ytick", has_text="25 and over")).to_be_visible()
+    section(data, "Narrow and quotas")
+    select(data, "Fill each tier's quota", "Within each cohort")
+    select(data, "cohort", "2023")
+    shown(data, "cohort: 2023")
+    section(data, "Tolerances")
+    data.get_by_label("Largest gap in a rate").fill("5")
+    data.keyboard.press("Enter")
+    section(data, "Settings file")
+    with data.expect_download() as download:
+        data.get_by_role("button", name="Save settings").click()
+    content = download.value.path().read_bytes()
+    saved = Settings.from_toml(content)
+    assert tomllib.loads(content.decode())["version"] == 1
+    assert saved.groupings["gender"].rename == {"![x](/x.png)": "Another"}
+    assert (saved.groupings["age"].bands, saved.only) == ((25,), {"cohort": ("2023",)})
+    assert (saved.tolerances.rate, saved.tiers.quota_per) == (0.05, "cohort")
+
+    spring = records.rename({"risk": "risk_v2"}).with_columns(
+        pl.when(pl.col("age") == 30).then(pl.lit("Deferred")).otherwise("result").alias("result")
+    )
+    upload(data, spring_csv=spring, settings_toml=content)
+    shown(data, 'no column "risk". Is it now called "risk_v2"?')
+    select(data, "Score", "risk_v2")
+    shown(data, '"Deferred", with no meaning given')
+    select(data, "No outcome yet", "Deferred")
+    confirm(data)
+    shown(data, "spring.csv")
+
+
+def test_a_public_sample_shows_its_credit(data, data_dir):
+    data.get_by_role("button", name="Try a sample").click()
+    data.get_by_role("button", name="Open University").click()
+    confirm(data)
+    shown(data, "32,593 students: 17,208 did not complete")
+    shown(data, "Records: Kuzilek")
