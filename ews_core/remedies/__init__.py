@@ -2,8 +2,18 @@
 
 from ews_core.remedies.applying import Applied, apply
 from ews_core.remedies.catalogue import read_rule
-from ews_core.remedies.comparison import Comparison, compare
+from ews_core.remedies.comparing import compare, compare_study
+from ews_core.remedies.comparison import Comparison
 from ews_core.remedies.judging import Result
 from ews_core.remedies.rule import Rule
 
-__all__ = ["Applied", "Comparison", "Result", "Rule", "apply", "compare", "read_rule"]
+__all__ = [
+    "Applied",
+    "Comparison",
+    "Result",
+    "Rule",
+    "apply",
+    "compare",
+    "compare_study",
+    "read_rule",
+]

@@ -88,7 +88,7 @@ def _summary(rule: Rule, audit: Audit, placed: Audit) -> str:
 
 
 def _reach_gap(audit: Audit, name: str, chance: Array) -> float | None:
-    return audit.tier_gaps(name, tally_of(audit, audit.attribute(name), chance))["eod"].value
+    return audit.tier_gaps(name, tally_of(audit, audit.attribute(name), chance=chance))["eod"].value
 
 
 def tiers_of(audit: Allocation, records: Records, settings: Settings) -> pl.DataFrame:

@@ -1,8 +1,8 @@
 """From scores to chances of not completing, by Platt's logistic calibration."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -84,11 +84,21 @@ class Cells:
         }
 
 
+def minimised(loss: Callable[[Array], tuple[float, Array]], bounds: list[Any]) -> Array:
+    """Where a convex function, which gives its value and gradient, is least."""
+    from scipy.optimize import minimize
+    from threadpoolctl import threadpool_limits
+
+    options = {"ftol": 1e-11, "gtol": 1e-6, "maxiter": 200}
+    # On so few variables, more threads only wait for each other.
+    with threadpool_limits(1, "blas"):
+        start = np.zeros(len(bounds))
+        return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+
+
 def calibrate(audit: Allocation, attributes: Sequence[str] = (), *, slopes: bool = False) -> Curve:
     """Fits a curve to students who all have an outcome, with terms for these attributes' groups."""
-    from scipy.optimize import minimize
-
-    cells = Cells.of(level(audit), [audit.attribute(name) for name in attributes or [None]])
+    cells = Cells.of(level(audit), [*map(audit.attribute, attributes)] or [audit.ledger.everyone])
     left = np.bincount(cells.of_student, audit.students.outcome == AT_RISK)
     centre, unit = float(level(audit).mean()), float(level(audit).std()) or 1.0
     standard = (cells.value - centre) / unit
@@ -108,8 +118,8 @@ def calibrate(audit: Allocation, attributes: Sequence[str] = (), *, slopes: bool
         misfit = (cells.size * np.logaddexp(0, log_odds) - left * log_odds).sum()
         return misfit + ((terms[:, 1:] / STRAY) ** 2).sum() / 2, (gradient * steps).ravel()
 
-    found = minimize(loss, np.zeros(steps.size), jac=True, method="L-BFGS-B", tol=1e-11)
-    intercept, slope = found.x.reshape(2, -1) * steps
+    found = minimised(loss, [(None, None)] * steps.size)
+    intercept, slope = found.reshape(2, -1) * steps
     intercept, slope = intercept - slope * centre / unit, slope / unit
     digits = 3 + max(0, int(np.log10(max(unit, abs(centre)))))
     return Curve(

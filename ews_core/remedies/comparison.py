@@ -4,32 +4,29 @@ from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from ews_core.auditing import Audit
-from ews_core.auditing.ledger import Ledger
-from ews_core.auditing.scenarios import Scenario
 from ews_core.auditing.tables import Row
 from ews_core.errors import InputError
 from ews_core.remedies import catalogue
 from ews_core.remedies.applying import origin_of
 from ews_core.remedies.catalogue.joint import weighted
 from ews_core.remedies.evidence import Choices, Evidence
-from ews_core.remedies.holdout import Holdout, JudgeOn, hold_out, read_earlier
+from ews_core.remedies.holdout import Holdout
 from ews_core.remedies.judging import Result
 from ews_core.remedies.placing import audit_of, scenario_of
 from ews_core.remedies.recommending import Recommendation, recommend
-from ews_core.remedies.replicas import Retrained, Workshop
-from ews_core.remedies.rule import Rule, scores_of
+from ews_core.remedies.replicas import Retrained
+from ews_core.remedies.rule import Rule
 from ews_core.settings import Settings
 from ews_core.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ews_core.models import Replica
 
 MARGINS = (0.15, 0.10, 0.07, 0.05, 0.03, 0.02, 0.01, 0.0)
 
@@ -52,7 +49,7 @@ class Comparison:
         return iter(self.results.values())
 
     def __getitem__(self, name: str) -> Result:
-        (name,) = _wanted(name)
+        (name,) = known_names(name)
         if name in self.unavailable:
             raise InputError(f'The remedy "{name}" cannot be tried. {self.unavailable[name]}')
         if name not in self.results:
@@ -186,7 +183,7 @@ class Comparison:
         """This comparison with these remedies fitted too, or again with other choices."""
         evidence, known = copy(self._evidence), catalogue.remedies()
         evidence.choices = replace(evidence.choices, **changes)  # type: ignore[arg-type]
-        wanted, results, unavailable = _wanted(only), dict(self.results), dict(self.unavailable)
+        wanted, results, unavailable = known_names(only), dict(self.results), dict(self.unavailable)
         margin = f"±{evidence.choices.margin * 100:g}"
         slow = [name for name in wanted if known[name].retrains]
         for name in wanted:
@@ -232,80 +229,14 @@ class Comparison:
         )
 
 
-def compare(
-    audit: Audit,
-    *,
-    attribute: str | None = None,
-    attributes: Iterable[str] | None = None,
-    only: Iterable[str] | None = None,
-    judge_on: JudgeOn = "finished",
-    margin: float = 0.03,
-    high_chance: float = 0.5,
-    medium_chance: float = 0.25,
-    earlier: Any = None,
-    replica: "Replica | None" = None,
-    settings: Settings | None = None,
-    retrain: bool = False,
-    progress: Callable[[float, str], None] | None = None,
-    threads: int = 0,
-) -> Comparison:
-    """Fits each remedy, and judges it on students whose outcomes it never saw.
-
-    `attributes` are those that `joint` and `frontier` mend together (all, unless said), and
-    `attribute` is the one that the others aim at (that with the surest reach gap, unless said).
-    `only` names the remedies to try. `judge_on="current"` fits them for a cohort still under way.
-    `margin` is the point on the frontier: how far a group's reach may stray from everyone's.
-    `high_chance` and `medium_chance` are where the tiers start without a quota.
-
-    Given `earlier` records with outcomes, and the `settings` that read them as the audit's were
-    read, remedies learn from those and are judged on everyone. If the audit is of a `replica`'s
-    held-out students, its validation students serve so, and `retrain` adds the remedies that
-    train another model. `progress` and `threads` are as in `models.train`.
-    """
-    scores_of(audit)
-    if audit.ledger.priority is not None:
-        audit = Audit(Ledger(audit.students), audit.tiers, audit.tolerances)
-    together = tuple(dict.fromkeys(_several(attributes or audit.students.attributes)))
-    if not together:
-        raise InputError("Remedies compare groups. Choose at least one attribute (--group).")
-    for name in (*together, attribute):
-        audit.attribute(name)
-    if judge_on not in get_args(JudgeOn):
-        raise InputError(f'Judge on "finished" or "current" cohorts, not "{judge_on}".')
-    choices = Choices(attribute, together, margin, high_chance, medium_chance)
-    wanted = _wanted(names(retrains=False) if only is None else only)
-    wanted += names(retrains=True) if retrain else []
-    workshop = None
-    if replica is not None:
-        settings = settings or replica.held_out()[1]
-        workshop = Workshop(replica, audit, settings, threads)
-        if earlier is None and replica.is_in("validation").any():
-            earlier = replica.students("validation")[0]
-    other = None if earlier is None else read_earlier(earlier, settings, audit.students)
-    holdout = hold_out(audit, judge_on, other)
-    evidence = Evidence(audit, holdout, choices, workshop)
-    judged = audit if holdout.judged.all() else audit.among(holdout.judged)
-    has_chances = holdout.learn is not None or audit.probability is not None
-    expected = evidence.curve(audit) if has_chances and not holdout.measured else None
-    baseline = Result(
-        "baseline", "Tiers as they are", judged, Scenario(audit.tiers), expected, holdout.measured
-    )
-    comparison = Comparison(baseline, holdout, audit, evidence, settings)
-    return comparison.trying(wanted, progress=progress)
-
-
-def names(*, retrains: bool) -> list[str]:
-    """The remedies that train another model, or those that work on scores alone."""
-    return [name for name, remedy in catalogue.remedies().items() if remedy.retrains == retrains]
-
-
-def _wanted(given: Iterable[str]) -> list[str]:
+def known_names(given: Iterable[str]) -> list[str]:
+    """In the catalogue's order, however they were spelt."""
     known = catalogue.remedies()
-    wanted = [name.strip().lower().replace("-", "_") for name in _several(given)]
+    wanted = [name.strip().lower().replace("-", "_") for name in several(given)]
     if strange := [name for name in wanted if name not in known]:
         raise InputError(f'There is no remedy "{strange[0]}". Choose from {", ".join(known)}.')
     return [name for name in known if name in wanted]
 
 
-def _several(given: Iterable[str]) -> list[str]:
+def several(given: Iterable[str]) -> list[str]:
     return [given] if isinstance(given, str) else list(given)

@@ -85,7 +85,7 @@ class Evidence:
         # The students that the rule is for, without their outcomes.
         self.present = audited(replace(target, outcome=np.full(len(target), UNKNOWN, np.int8)))
         # Other students, who all have an outcome.
-        self.past = holdout.learn and audited(holdout.learn)
+        self.past = None if holdout.learn is None else audited(holdout.learn)
         self.fewest = max(FEWEST_FOR_OWN_RULE, tolerances.min_group)
 
     def with_outcomes(self) -> Audit:
@@ -119,8 +119,8 @@ class Evidence:
 
         def surely(name: str) -> tuple[float, float]:
             audit = self.past or self.present
-            expected = has_reach and self.past is None
-            tally = tally_of(audit, audit.attribute(name), audit.probability if expected else None)
+            chance = audit.probability if self.past is None else None
+            tally = tally_of(audit, audit.attribute(name), chance=chance)
             gap = audit.tier_gaps(name, tally)["eod" if has_reach else "spd"]
             return (gap.interval[0], gap.value or 0) if gap.interval else (-1, 0)
 
@@ -133,9 +133,12 @@ class Evidence:
         return sweep(self.present, self.attribute, self.curve(self.present) if outcomes else None)
 
 
-def sweep(audit: Allocation, name: str, chance: Array | None = None) -> Sweep:
+def sweep(
+    audit: Allocation, name: str, chance: Array | None = None, places: Array | None = None
+) -> Sweep:
     attribute = audit.attribute(name)
-    places = np.union1d(audit.ranking.even_places(STEPS), audit.flagged_places)
+    places = audit.ranking.even_places(STEPS) if places is None else places
+    places = np.union1d(places, audit.flagged_places)
     if chance is None:
         tally = audit.counts(attribute).above(places)
     else:
@@ -146,11 +149,12 @@ def sweep(audit: Allocation, name: str, chance: Array | None = None) -> Sweep:
     return Sweep(attribute, level_at(audit, places), tally, now)
 
 
-def tally_of(audit: Allocation, attribute: Attribute, chance: Array | None) -> Tally:
+def tally_of(audit: Allocation, *attributes: Attribute, chance: Array | None) -> Tally:
     """The engine's tally or, given chances, the one to expect once the outcomes are in."""
     if chance is None:
-        return audit.tally(attribute)
-    table = _expected(chance, audit.students.selected, (audit.is_flagged, 2), axis(attribute))
+        return audit.cross_tally(*attributes)
+    axes = (audit.is_flagged, 2), *map(axis, attributes)
+    table = _expected(chance, audit.students.selected, *axes)
     return Tally(table[1], table.sum(0))
 
 

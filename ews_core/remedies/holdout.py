@@ -32,6 +32,8 @@ JudgeOn = Literal["finished", "current"]
 FEWEST = 20
 # Cohorts are held out, from the latest back, until they have this many outcomes or this share.
 ENOUGH, ENOUGH_SHARE = 1000, 0.25
+# The share of earlier students who may be in groups that the audit does not have.
+STRANGERS = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +77,6 @@ def hold_out(audit: Allocation, judge_on: JudgeOn, earlier: Students | None = No
         learn = subset(students, half)
         fitted_to = _outcomes_of(learn, "drawn at random")
         return Holdout("half", learn, counts & ~half, counts, True, fitted_to, "the others")
-    if known.any() and scores_of(audit).probability is None:
-        raise InputError(
-            f"Too few outcomes are known to try remedies fairly: it takes about {2 * FEWEST} "
-            f"students who completed and {2 * FEWEST} who did not. Add an earlier cohort."
-        )
     return Holdout("scores_alone", None, counts, counts, False, "the scores alone", "everyone")
 
 
@@ -95,6 +92,11 @@ def read_earlier(source: Any, settings: Settings | None, like: Students) -> Stud
         code = {key(label): at for at, label in enumerate(ours.labels)}
         codes = np.array([code.get(key(label), -1) for label in theirs.labels])[theirs.codes]
         attributes[name] = replace(ours, codes=codes)
+        if (codes < 0).mean() > STRANGERS:
+            raise InputError(
+                f"The earlier records have other groups of {name} than the audit. Read both with "
+                "the same settings."
+            )
         # A group that the audit does not have needs no rule.
         kept &= codes >= 0
     if not _enough(students.outcome[kept]):

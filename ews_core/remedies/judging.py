@@ -1,8 +1,8 @@
 """A remedy's figures, all from the engine's counts, beside those of the tiers as they are."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,9 +15,9 @@ from ews_core.auditing.intervals import discoveries, wilson
 from ews_core.auditing.ledger import Ledger
 from ews_core.auditing.metrics import RATES, TIER_METRICS
 from ews_core.auditing.scenarios import Scenario
-from ews_core.auditing.subgroups import intersect
+from ews_core.auditing.subgroups import MOST_INTERSECTIONS, SEPARATOR
 from ews_core.auditing.tables import Row, rows_of
-from ews_core.records.students import Attribute, Scores
+from ews_core.records.students import Scores
 from ews_core.remedies.evidence import tally_of
 from ews_core.remedies.rule import Rule, Table
 from ews_core.wording import counted, percent
@@ -51,7 +51,7 @@ class Harmed:
     """An intersection whose reach falls, and ends clearly under everyone's."""
 
     attributes: tuple[str, str]
-    group: str
+    groups: tuple[str, ...]
     at_risk: float
     before: float
     after: float
@@ -59,12 +59,12 @@ class Harmed:
 
     def __str__(self) -> str:
         return (
-            f"reach for {self.group} ({' and '.join(self.attributes)}) falls from "
+            f"reach for {SEPARATOR.join(self.groups)} ({' and '.join(self.attributes)}) falls from "
             f"{percent(self.before)} to {percent(self.after)}"
         )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """One remedy, or the tiers as they are. `audit` counts the judged students only."""
 
@@ -79,6 +79,10 @@ class Result:
     before: "Result | None" = None
     # The same students with the scores that the rule reads.
     scored: Audit | None = None
+    _tallies: dict[tuple[str, ...], Tally] = field(default_factory=dict, init=False, repr=False)
+
+    def __repr__(self) -> str:
+        return self.sentence
 
     @property
     def uses_groups(self) -> bool:
@@ -88,8 +92,12 @@ class Result:
     def has_reach(self) -> bool:
         return self.measured or self.expected is not None
 
-    def tally(self, attribute: str | Attribute | None = None) -> Tally:
-        return tally_of(self.audit, self.audit.attribute(attribute), self.expected)
+    def tally(self, *attributes: str) -> Tally:
+        """With an axis for each attribute; with none, one for the single group of everyone."""
+        if attributes not in self._tallies:
+            groups = [*map(self.audit.attribute, attributes)] or [self.audit.ledger.everyone]
+            self._tallies[attributes] = tally_of(self.audit, *groups, chance=self.expected)
+        return self._tallies[attributes]
 
     @cached_property
     def gaps(self) -> dict[str, dict[str, Gap]]:
@@ -114,12 +122,12 @@ class Result:
             figures["auc"] = float((audit.counts() if self.rule else audit.score_counts()).auc[0])
             figures["calibration_error"] = self._calibration_error()
         if self.before:
-            moves = self.moves(None)[0]
-            figures["extra_places"] = moves["gain"] - moves["lose"]
-            figures |= {"gain": moves["gain"], "lose": moves["lose"]}
+            moves = self.moves(next(iter(self.gaps)))
+            gain, lose = (sum(row[way] for row in moves) for way in ("gain", "lose"))
+            figures |= {"extra_places": gain - lose, "gain": gain, "lose": lose}
         return figures
 
-    def moves(self, attribute: str | None) -> list[Row]:
+    def moves(self, attribute: str) -> list[Row]:
         """How many of each group gain a flag and lose one, with their reach before and after."""
         groups, before = self.audit.attribute(attribute), self.before or self
         moved = sums(
@@ -136,8 +144,8 @@ class Result:
             "lose": moved[:, 1, 0],
         }
         if self.has_reach:
-            columns["reached_before"] = RATES["reached"].of(before.tally(groups))
-            columns["reached"] = RATES["reached"].of(self.tally(groups))
+            columns["reached_before"] = RATES["reached"].of(before.tally(attribute))
+            columns["reached"] = RATES["reached"].of(self.tally(attribute))
         return rows_of(columns, np.flatnonzero(sizes))
 
     @cached_property
@@ -160,13 +168,18 @@ class Result:
         """Over all pairs of attributes, with false discoveries held at 5%."""
         from scipy.special import ndtr
 
-        pairs = list(combinations(self.audit.students.attributes, 2))
+        labels = {name: each.labels for name, each in self.audit.students.attributes.items()}
+        sizes = {(a, b): len(labels[a]) * len(labels[b]) for a, b in combinations(labels, 2)}
+        pairs = [pair for pair, size in sizes.items() if size <= MOST_INTERSECTIONS]
         if not (self.before and self.has_reach and pairs):
             return []
         names = [
-            (pair, label) for pair in pairs for label in intersect(self.before.audit, pair).labels
+            (pair, groups) for pair in pairs for groups in product(*map(labels.__getitem__, pair))
         ]
-        (was, _), (now, size) = self.before._crossed(pairs), self._crossed(pairs)
+        was, now, size = (
+            np.concatenate([getattr(result.tally(*pair), count).ravel() for pair in pairs])
+            for result, count in ((self.before, "tp"), (self, "tp"), (self, "at_risk"))
+        )
         overall, tolerances = self.figures["reached"], self.audit.tolerances
         before, after = divide(was, size), divide(now, size)
         error = np.sqrt(divide(overall * (1 - overall), size))
@@ -215,16 +228,6 @@ class Result:
         import pandas as pd
 
         return pd.DataFrame(self.rule_rows())
-
-    def _crossed(self, pairs: list[tuple[str, str]]) -> Array:
-        """Non-completers reached and in all, for every intersection of these pairs in turn."""
-
-        def compute() -> Array:
-            home = (self.before or self).audit
-            tallies = [self.tally(intersect(home, pair)) for pair in pairs]
-            return np.hstack([(tally.tp, tally.at_risk) for tally in tallies])
-
-        return self.audit.ledger.keep("crossed", compute)
 
     def _calibration_error(self) -> float | None:
         audit = self.audit

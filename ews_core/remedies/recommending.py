@@ -89,9 +89,10 @@ def _reason(before: Result, best: Result) -> str:
         return (result.gaps[name]["eod"].interval or (0,))[0]
 
     name = max(before.gaps, key=lambda name: surely(before, name) - surely(best, name))
+    goes = "goes" if best.measured else "is expected to go"
     return (
-        f"“{best.title}” {'does' if best.measured else 'is expected to do'} best: with the same "
-        f"places, the reach gap by {name} goes from {gap(before, name) * 100:.0f} to "
+        f"“{best.title}” is recommended: with the same "
+        f"places, the reach gap by {name} {goes} from {gap(before, name) * 100:.0f} to "
         f"{points(gap(best, name))}, and {best.reach_against(before)}."
     )
 

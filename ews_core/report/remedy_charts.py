@@ -75,6 +75,7 @@ def _gap_column(
         marker={
             "color": [CONCERN if opened[at] else ACCENT if at else NEUTRAL for at in rows],
             "symbol": ["triangle-up" if opened[at] else "circle" for at in rows],
+            "opacity": 1,
             "size": [15 if opened[at] else 10 for at in rows],
         },
         hovertext=[f"{v:.1f} points ({low:.1f} to {high:.1f})" for v, low, high in figures * 100],
@@ -100,19 +101,19 @@ def _change(count: int | None) -> str:
 
 
 def frontier_chart(comparison: Comparison) -> go.Figure:
-    """Each attribute's reach gap against the reach that is left, with the chosen point ringed."""
+    """Each attribute's reach gap as the margin tightens, over the reach that is left."""
     rows = comparison.frontier()
+    margins = ["Now" if row["margin"] is None else f"±{row['margin'] * 100:g}" for row in rows]
+    title = remedy_tables.heading(comparison, "Margin, and non-completers reached")
+    ticks = [f"{margin}<br>{row['reached']:.1%}" for margin, row in zip(margins, rows, strict=True)]
     chart = figure(
         380,
-        xaxis={"title": {"text": remedy_tables.heading(comparison, "Non-completers reached")}},
+        xaxis=marks.label_axis(margins, ticktext=ticks, title={"text": title}),
         yaxis={"title": {"text": "Reach gap, points"}, "rangemode": "tozero"},
     )
-    reached = np.array([row["reached"] for row in rows])
-    chosen = [row["margin"] == comparison.choices.margin for row in rows]
+    sizes = [18 if row["margin"] == comparison.choices.margin else 7 for row in rows]
     for number, name in enumerate(comparison.choices.attributes):
         gaps = np.array([row["gaps"][name] for row in rows], float) * 100
-        trace = marks.line(reached, gaps, name, PALETTE[number % len(PALETTE)], number)
-        chart.add_trace(
-            trace.update(mode="lines+markers", marker_size=[16 if c else 7 for c in chosen])
-        )
-    return chart.update_xaxes(tickformat=".1%")
+        trace = marks.line(np.arange(len(rows)), gaps, name, PALETTE[number % len(PALETTE)], number)
+        chart.add_trace(trace.update(mode="lines+markers", marker={"size": sizes, "opacity": 1}))
+    return chart

@@ -8,8 +8,8 @@ import streamlit as st
 
 from ews_core.auditing.metrics import TIER_METRICS
 from ews_core.auditing.scenarios import Scenario
-from ews_core.remedies import Comparison, compare, read_rule
-from ews_core.remedies.comparison import names
+from ews_core.remedies import Comparison, compare_study
+from ews_core.remedies.comparing import names, tiers_without_remedy
 from ews_core.remedies.holdout import current_cohorts
 from ews_core.remedies.replicas import is_audit_of
 from pages.parts import jobs
@@ -36,11 +36,8 @@ class Bench:
 
     @property
     def without_remedy(self) -> Scenario:
-        work = self.work
-        if work.scenario in self.replaced:
-            return self.replaced[work.scenario]
-        rule = work.policy and work.policy.rule and read_rule(work.policy.rule)
-        return Scenario(rule.origin.tiers if rule and rule.sets_places else work.settings.tiers)
+        known = self.replaced.get(self.work.scenario)
+        return known or Scenario(tiers_without_remedy(self.work))
 
     def use(self, scenario: Scenario) -> None:
         self.replaced[scenario] = self.without_remedy
@@ -99,17 +96,11 @@ class Bench:
         coarse = {name: chosen[name] for name in ("attribute", "attributes", "judge_on")}
         fine = {name: chosen[name] for name in FINE}
         fine["medium_chance"] = min(fine["medium_chance"], fine["high_chance"])
-        replica = work.replica if self._has_replica else None
-        made_for = audit.ledger, audit.tiers, audit.tolerances, coarse, replica
+        made_for = audit.ledger, audit.tiers, audit.tolerances, coarse, work.replica
         if self._comparison is None or made_for != self._made_for:
             with st.spinner("Trying each remedy"):
-                self._comparison = compare(
-                    audit,
-                    replica=replica,
-                    settings=work.settings,
-                    threads=jobs.THREADS,
-                    **coarse | fine,
-                )
+                options = coarse | fine | {"threads": jobs.THREADS}
+                self._comparison = compare_study(work, audit.tiers, **options)
             self._made_for, self._job = made_for, None
         if self._job and self._job.result:
             self._comparison, self._job = self._job.result, None

@@ -62,7 +62,7 @@ def show(work: Workspace, bench: Bench, comparison: Comparison) -> None:
         lines = [f"- {plain(warning)}" for warning in result.warnings[:MOST_WARNINGS]]
         more = len(result.warnings) - len(lines)
         st.warning("\n".join(["Under this remedy:", *lines, *[f"- and {more} more"] * bool(more)]))
-    left, right = st.columns([4, 5], gap="medium")
+    left, right = st.columns([2, 3], gap="medium")
     with left:
         st.markdown("**The rule**")
         note(f"{result.rule.describe()} {UNLAWFUL * result.uses_groups}")

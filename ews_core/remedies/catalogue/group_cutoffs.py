@@ -55,13 +55,11 @@ class GroupCutoffs(Rule, frozen=True, kw_only=True, tag="group_cutoffs"):
     def table(self, audit: Allocation) -> Table:
         high, medium = self.lines(audit)
         added = "Added to risk" if audit.probability is None else "Added to log-odds"
+        # Under several quotas, each population or cohort has other cut-offs.
+        lines = {} if self.origin.quota_per else {"High Risk": high, "Medium Risk": medium}
         return [
-            {
-                "Group": group,
-                added: signed(shift, ".4g"),
-                "High Risk": as_score(audit, high - shift),
-                "Medium Risk": as_score(audit, medium - shift),
-            }
+            {"Group": group, added: signed(shift, ".5g")}
+            | {tier: as_score(audit, line - shift) for tier, line in lines.items()}
             for group, shift in self.shifts.items()
         ]
 

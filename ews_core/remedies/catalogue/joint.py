@@ -10,7 +10,7 @@ import numpy as np
 
 from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.counts import Array
-from ews_core.remedies.chances import Cells, Curve
+from ews_core.remedies.chances import Cells, Curve, minimised
 from ews_core.remedies.evidence import Evidence, Remedy, tally_of
 from ews_core.remedies.rule import Rule, Table, as_chance, looked_up, signed
 
@@ -36,16 +36,16 @@ class Weighted(Rule, frozen=True, kw_only=True, tag="weighted"):
         return self.chance(audit) * np.maximum(1 + added, 0.01)
 
     def describe(self) -> str:
-        steps = (
-            "add up the weights of the student's groups, raise or lower their chance of not "
+        text = (
+            "Add up the weights of the student's groups, raise or lower their chance of not "
             "completing by that share of itself, and fill the places from the top."
         )
         if self.curve == Curve():
-            return steps.capitalize()
+            return text
+        risk = "points of risk" if self.origin.score_scale == "points" else "log-odds of risk"
         return (
-            f"A student's calibrated log-odds are {self.curve.slope:g} × their risk (as log-odds, "
-            f"if the score is a chance) {signed(self.curve.intercept or 1e-9)}, plus their groups' "
-            f"corrections. Then {steps}"
+            f"{text} The chance is first calibrated: its log-odds are {self.curve.intercept:g} + "
+            f"{self.curve.slope:g} × the score's {risk} + the groups' corrections."
         )
 
     def table(self, audit: Allocation) -> Table:
@@ -72,7 +72,9 @@ def weighted(evidence: Evidence, margin: float) -> Weighted:
 
     def excess(rule: Weighted) -> float:
         placed = present.with_priority(rule.priority(present))
-        gaps = [placed.tier_gaps(a.name, tally_of(placed, a, chance))["eod"] for a in attributes]
+        gaps = [
+            placed.tier_gaps(a.name, tally_of(placed, a, chance=chance))["eod"] for a in attributes
+        ]
         return sum((gap.value or 0) ** 2 for gap in gaps)
 
     rules = [Weighted(curve=curve, weights=cells.named(weights * part)) for part in (1, 0.5, 0)]
@@ -81,8 +83,6 @@ def weighted(evidence: Evidence, margin: float) -> Weighted:
 
 
 def _weights(cells: Cells, share: float, margin: float, fewest: int) -> Array:
-    from scipy.optimize import minimize
-
     chance, students = cells.value, cells.size / cells.size.sum()
     need = cells.gather(students * chance)
     if not 0 < share < 1 or not need.any():
@@ -92,8 +92,9 @@ def _weights(cells: Cells, share: float, margin: float, fewest: int) -> Array:
     above, line, below = np.interp(
         share + np.array([-0.04, 0, 0.04]), students[order].cumsum(), chance[order]
     )
+    line = max(line, 1e-6)
     # The cut-off is blurred over about one student in a hundred, so that the dual is smooth.
-    blur = max((above - below) / 8, line / 1000, 1e-9)
+    blur = max((above - below) / 8, line / 1000)
     # In these units every variable bends the dual about equally.
     steps = np.where(need * cells.size.sum() >= fewest, 1 / np.sqrt(portion + 1e-12), 0)
 
@@ -112,17 +113,8 @@ def _weights(cells: Cells, share: float, margin: float, fewest: int) -> Array:
         gradient = np.concatenate([[line * (share - flagged.sum())], *slopes])
         return (value + margin * (need * sizes).sum()) / line, gradient / line
 
-    line = max(line, 1e-9)
     bounds = [(None, None), *[(0, HEAVIEST / step if step else 0) for step in steps] * 2]
-    found = minimize(
-        dual,
-        np.zeros(len(bounds)),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=bounds,
-        options={"ftol": 1e-12, "gtol": 1e-6, "maxiter": 200},
-    )
-    weights, _ = unpacked(found.x)
+    weights, _ = unpacked(minimised(dual, bounds))
     # Dividing through leaves the order as it is, and a group that needs no weight at zero.
     return weights / max(1 - (portion * weights).sum(), 0.1)
 

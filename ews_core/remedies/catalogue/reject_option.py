@@ -28,18 +28,15 @@ class RejectOption(Rule, frozen=True, kw_only=True, tag="reject_option"):
 
     def edges(self, audit: Allocation) -> Array:
         """The highest and the lowest level in the band."""
-        counts = audit.score_counts()
-        places = audit.ledger.ranking("score").even_places(4000)
-        flagged = counts.above(places).n_flagged[:, 0] / counts.total.sum()
-        share = float(RATES["flagged"].of(audit.tally().pooled()))
-        steps = np.searchsorted(flagged, [share - self.band, share + self.band])
-        return level_at(audit, places[steps.clip(0, len(places) - 1)])
+        size = len(audit.students)
+        places = audit.flagged_places + np.array([-1, 1]) * round(self.band * size)
+        return level_at(audit, (places + np.array([1, 0])).clip(1, size))
 
     def priority(self, audit: Allocation) -> Array:
         (top, bottom), levels = self.edges(audit), level(audit)
         first = looked_up(audit.attribute(self.attribute), self.first)
         # The band is folded in two: those who go first take its upper half, in their own order.
-        folded = bottom + (levels - bottom + first * (top - bottom) * (1 + 1e-6)) / (2 + 1e-5)
+        folded = bottom + (levels - bottom + first * (top - bottom)) / 2 + first * 1e-9
         return np.where((levels >= bottom) & (levels <= top), folded, levels)
 
     def describe(self) -> str:

@@ -1,0 +1,67 @@
+import io
+
+import pandas as pd
+from playwright.sync_api import expect
+
+from ews_core import samples
+from ews_core.remedies import read_rule
+
+
+def section(page, name):
+    page.get_by_test_id("stMain").get_by_role("radio", name=name, exact=True).click()
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=button).click()
+    return download.value.path().read_bytes()
+
+
+def test_a_remedy_is_used_only_when_chosen_and_then_on_every_page(page):
+    page.goto("/remedies")
+    expect(page.get_by_role("heading", name="is recommended")).to_contain_text("Joint rule")
+    expect(page.locator(".ytick")).to_have_count(10)
+    expect(page.get_by_text("remedy: ")).to_have_count(0)
+
+    page.get_by_role("combobox", name="Remedy").click()
+    page.get_by_role("option", name="Levelling up").click()
+    effect = page.get_by_text("more places")
+    expect(effect).to_contain_text("and 0 lose one")
+    before = effect.inner_text()
+    page.get_by_role("button", name="Pin as a scenario").click()
+    expect(page.get_by_role("button", name="Pinned")).to_be_disabled()
+    page.get_by_role("button", name="Use on every page").click()
+    expect(page.get_by_text("remedy: Levelling up")).to_be_visible()
+    expect(effect).to_have_text(before)
+
+    page.goto("/tiers")
+    expect(page.get_by_text("remedy: Levelling up")).to_be_visible()
+    expect(page.get_by_role("button", name="Return to it")).to_have_count(2)
+    page.goto("/remedies")
+    page.get_by_role("button", name="Stop using it").click()
+    expect(page.get_by_text("102,353 students · 23% High, 27% Medium")).to_be_visible()
+
+
+def test_a_point_on_the_frontier_is_saved_and_applied_to_a_new_cohort(page):
+    page.goto("/remedies")
+    section(page, "Reach against parity")
+    page.get_by_role("slider").press("ArrowLeft")
+    expect(page.get_by_text("Frontier at ±5 points: with the same places")).to_be_visible()
+    section(page, "Choose a remedy")
+    page.get_by_role("combobox", name="Remedy").click()
+    page.get_by_role("option", name="Frontier at ±5").click()
+    expect(page.get_by_text("Frontier at ±5 points: with the same places")).to_be_visible()
+    rule = downloaded(page, "Save the rule")
+    assert read_rule(rule).origin.title == "Frontier at ±5 points"
+
+    cohort = samples.load("college")[0].table.tail(1000).drop("Outcome").write_csv().encode()
+    section(page, "Apply to a new cohort")
+    expect(page.locator("input[type=file]")).to_have_count(2)
+    for at, (name, content) in enumerate([("rule.toml", rule), ("new.csv", cohort)]):
+        file = {"name": name, "mimeType": "text/plain", "buffer": content}
+        page.locator("input[type=file]").nth(at).set_input_files(file)
+    tiers = pd.read_csv(io.BytesIO(downloaded(page, "Download their tiers")))
+    assert tiers["tier"].value_counts().to_dict() == {"high": 230, "medium": 270, "low": 500}
+
+    section(page, "Retrain the model")
+    expect(page.get_by_role("link", name="Go to the Model page")).to_be_visible()

@@ -1,0 +1,73 @@
+import json
+
+import pandas as pd
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from ews_core import InputError
+from ews_core.cli import remedies, train
+
+ROLES = ["--id", "id", "--score", "risk", "--group", "gender", "--group", "age"]
+OUTCOME = ["--outcome", "left", "--at-risk", "Yes"]
+
+
+def run(*words):
+    app = typer.Typer()
+    app.command()(remedies.remedies)
+    app.command()(train.train)
+    result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result
+
+
+@pytest.fixture
+def file(simulated, tmp_path):
+    frame = simulated(4000)
+    frame.loc[:1, "id"] = ["=1+1", "-5"]
+    frame.to_csv(tmp_path / "simulated.csv", index=False)
+    return tmp_path / "simulated.csv"
+
+
+def test_it_prints_the_comparison_as_text_and_as_json(file):
+    figures = json.loads(run("remedies", file, *ROLES, *OUTCOME, "--json", "--frontier").stdout)
+    assert (figures["held_out"], figures["students"], len(figures["remedies"])) == ("half", 2000, 9)
+    assert len(figures["frontier"]) == 9
+    text = run("remedies", file, *ROLES, *OUTCOME, "--frontier").stdout
+    assert figures["recommendation"]["sentence"] in " ".join(text.split())
+    assert f"{figures['remedies']['joint']['reached']:.1%}" in text
+
+
+def test_a_rule_is_applied_saved_and_applied_again(file, tmp_path):
+    first, second, rule = (tmp_path / name for name in ("first.csv", "second.csv", "rule.toml"))
+    result = run("remedies", file, *ROLES, "--apply", "joint", "--out", first, "--save", rule)
+    assert "unlawful" in result.stderr
+    tiers = pd.read_csv(first, dtype=str)
+    assert list(tiers) == ["id", "tier"]
+    assert tiers["id"][:3].tolist() == ["'=1+1", "-5", "00002"]
+    assert tiers["tier"].value_counts().to_dict() == {"high": 920, "medium": 1080, "low": 2000}
+    assert "expected to move" in run("remedies", file, "--rule", rule, "--out", second).stderr
+    assert second.read_bytes() == first.read_bytes()
+
+
+def test_simulated_tiers_say_so(tmp_path):
+    run("remedies", "sample:college", "--apply", "equal-flagging", "--out", tmp_path / "tiers.csv")
+    assert list(pd.read_csv(tmp_path / "tiers.csv")) == ["id", "tier", "simulated"]
+
+
+def test_a_trained_folder_learns_from_validation_and_judges_all_test_rows(file, tmp_path):
+    groups = ["--id", "id", "--group", "gender", "--cohort", "year"]
+    run("train", file, *groups, *OUTCOME, "--model", "logistic", "--out", tmp_path / "model")
+    figures = json.loads(run("remedies", tmp_path / "model", "--json").stdout)
+    sizes = pd.read_csv(tmp_path / "model" / "scores.csv")["split"].value_counts()
+    assert figures["students"] == sizes["test"]
+    assert f"{sizes['validation']:,} students outside" in figures["terms"]
+
+
+def test_nothing_is_applied_unasked_and_no_input_is_overwritten(file, tmp_path):
+    before = file.read_bytes()
+    with pytest.raises(InputError, match="unless you choose it"):
+        run("remedies", file, *ROLES, "--out", tmp_path / "tiers.csv")
+    with pytest.raises(InputError, match="already in use"):
+        run("remedies", file, *ROLES, "--apply", "joint", "--out", file)
+    assert file.read_bytes() == before

@@ -1,0 +1,213 @@
+import numpy as np
+import pandas as pd
+import pytest
+from fairlearn.metrics import MetricFrame, false_positive_rate, true_positive_rate
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
+
+import ews_core as ews
+from ews_core.records import from_frame
+from ews_core.remedies import compare, compare_study
+from ews_core.report import remedy_charts, remedy_tables
+from ews_core.settings import Tiers
+from ews_core.study import Study
+
+OWN_PLACES = ("levelling_up", "calibrated")
+
+
+def test_figures_agree_with_fairlearn_on_the_latest_cohort(frame, compared):
+    judged = (frame["year"] == 2023).to_numpy()
+    left, before = (frame["left"] == "Yes")[judged], compared.baseline.audit.is_flagged[judged]
+    assert np.array_equal(compared.holdout.judged, judged)
+    for result in (compared["joint"], compared["levelling_up"]):
+        flagged = result.audit.is_flagged[judged]
+        for name in ("gender", "mode"):
+            groups = frame[name][judged]
+            theirs = MetricFrame(
+                metrics={"eod": true_positive_rate, "fpr": false_positive_rate},
+                y_true=left,
+                y_pred=flagged,
+                sensitive_features=groups,
+            )
+            for metric, gap in theirs.difference().items():
+                assert result.gaps[name][metric].value == pytest.approx(gap)
+            gains = {row["group"]: row["gain"] for row in result.moves(name)}
+            assert gains == pd.Series(flagged & ~before).groupby(groups.to_numpy()).sum().to_dict()
+        assert result.figures["reached"] == pytest.approx(theirs.overall["eod"])
+        order = result.scenario.policy.priority[judged]
+        assert result.figures["auc"] == pytest.approx(roc_auc_score(left, order))
+
+
+def test_the_judged_students_keep_their_number_of_places(compared):
+    for result in compared:
+        if result.name not in OWN_PLACES:
+            for tier in ("high", "medium"):
+                assert result.figures[tier] == compared.baseline.figures[tier], result.name
+
+
+@pytest.mark.parametrize("cohort", ["year", None])
+def test_no_rule_changes_with_the_outcomes_it_is_judged_on(simulated, audited, cohort):
+    frame = simulated(4000)
+    first = compare(audited(frame, cohort=cohort))
+    judged = first.holdout.judged
+    frame.loc[judged, "left"] = np.random.default_rng(1).permutation(frame.loc[judged, "left"])
+    second = compare(audited(frame, cohort=cohort))
+    assert [each.rule for each in first] == [each.rule for each in second]
+    assert first.baseline.figures["reached"] != second.baseline.figures["reached"]
+
+
+@pytest.mark.parametrize("digits", [1, 6])
+def test_row_order_changes_nothing_and_like_students_share_a_tier(simulated, audited, digits):
+    frame = simulated(3000).round({"risk": digits})
+    first, second = (
+        compare(audited(each)) for each in (frame, frame.sample(frac=1, random_state=1))
+    )
+    pd.testing.assert_frame_equal(first.table(), second.table())
+    for result in first:
+        tiers = frame.assign(tier=first.everyone(result.name).tier)
+        assert tiers.groupby(["risk", "gender", "age", "mode"])["tier"].nunique().max() == 1
+
+
+def test_a_success_score_in_percent_gives_the_same_comparison(simulated, audited, settings):
+    from msgspec.structs import replace
+
+    frame = simulated(4000)
+    roles = replace(settings.roles, score_means="success", score_scale="percent")
+    turned = frame.assign(risk=100 - 100 * frame["risk"])
+    found = compare(ews.audit(turned, settings=replace(settings, roles=roles)))
+    assert [each.figures["gain"] for each in found] == [
+        each.figures["gain"] for each in compare(audited(frame))
+    ]
+    assert found["equal_reach"].rule_rows()[0]["High Risk"].endswith("or less")
+
+
+def test_without_outcomes_gaps_are_expected_and_say_so(frame):
+    found = compare(ews.audit(frame, score="risk", groups=["gender", "age"]))
+    flagged, chance = found.baseline.audit.is_flagged, frame["risk"]
+    reach = (chance * flagged).groupby(frame["gender"]).sum() / chance.groupby(
+        frame["gender"]
+    ).sum()
+    assert found.baseline.gaps["gender"]["eod"].value == pytest.approx(np.ptp(reach))
+    assert set(found.table()["basis"]) == {"expected"}
+    assert "expected" in found.terms
+    assert "is expected to go" in found.recommendation.sentence
+    assert "Reached (expected)" in remedy_tables.overall(found)
+    assert set(found.unavailable) == {"calibrated", "group_calibration"}
+
+
+def test_points_without_outcomes_allow_equal_flagging_alone(frame):
+    found = compare(
+        ews.audit(frame.assign(risk=frame["risk"] * 900), score="risk", groups="gender")
+    )
+    assert list(found.results) == ["equal_flagging"]
+    assert found["equal_flagging"].gaps["gender"]["spd"].value < 0.002
+    assert found.recommendation.name is None
+    with pytest.raises(ews.InputError, match="scores that are chances"):
+        found["joint"]
+
+
+def test_a_cohort_under_way_is_not_judged_on_its_early_leavers(frame, audited):
+    under_way = frame["year"] == 2023
+    unknown = under_way & ((frame["left"] == "No") | (frame["risk"] < 0.8))
+    audit = audited(frame.assign(left=frame["left"].mask(unknown)), cohort="year")
+    finished, current = (
+        compare(audit, only="joint", judge_on=on) for on in ("finished", "current")
+    )
+    assert np.array_equal(finished.holdout.judged, frame["year"] == 2022)
+    assert np.array_equal(current.holdout.judged, under_way)
+    assert (finished.holdout.measured, current.holdout.measured) == (True, False)
+    assert len(current.holdout.learn) == (~under_way).sum()
+
+
+def test_a_quota_per_population_is_kept(frame, audited):
+    audit = audited(frame, population="mode").with_tiers(Tiers(quota_per="population"))
+    found = compare(audit, only="joint", attributes=["gender", "age"])
+    for placed in (found["joint"].audit, found.everyone("joint")):
+        shares = pd.Series(placed.is_flagged).groupby(frame["mode"]).mean()
+        assert shares.to_numpy() == pytest.approx(0.23, abs=0.001)
+
+
+def test_mending_one_attribute_is_seen_to_open_another(simulated, audited):
+    frame = simulated(30_000)
+    # Most women are part-time, and the two pull reach opposite ways.
+    random = np.random.default_rng(1)
+    part_time = (frame["gender"] == "Woman") ^ (random.random(len(frame)) < 0.15)
+    log_odds = np.log(frame["risk"] / (1 - frame["risk"])) + 0.9 * (frame["gender"] == "Man")
+    frame["risk"] = 1 / (1 + np.exp(-log_odds - 1.1 * part_time + 1))
+    frame["left"] = np.where(random.random(len(frame)) < frame["risk"], "Yes", "No")
+    frame["mode"] = np.where(part_time, "Part-time", "Full-time")
+    found = compare(audited(frame), attribute="gender")
+    assert ("mode", "eod") in [
+        (each.attribute, each.metric) for each in found["equal_reach"].opened
+    ]
+    assert ("Man", "Full-time") in [each.groups for each in found["equal_reach"].harmed]
+    row = list(found.results).index("equal_reach") + 1
+    assert remedy_tables.gaps(found, "eod")["Gap by mode"][row].startswith("▲")
+    assert found.recommendation.name in ("joint", "frontier")
+
+
+def test_with_no_real_gap_nothing_is_recommended(simulated, audited):
+    found = [compare(audited(simulated(3000, seed, lean=0))).recommendation for seed in range(10)]
+    assert [each.name for each in found] == [None] * 10
+    assert found[0].sentence.startswith("None is clearly better")
+
+
+def test_a_remedy_in_use_shows_everywhere_and_is_set_aside_to_compare(simulated, settings):
+    study = Study(from_frame(simulated(4000)), settings)
+    first = compare_study(study)
+    assert study.policy is None
+    for name in ("joint", "levelling_up"):
+        study.show(first[name].scenario)
+        assert study.audit.tier_gaps("age") == first[name].gaps["age"]
+        pd.testing.assert_frame_equal(compare_study(study).table(), first.table())
+
+
+def test_charts_keep_names_as_text(simulated):
+    frame = simulated(2000).rename(columns={"gender": "<b>g</b>"})
+    found = compare(ews.audit(frame, score="risk", groups="<b>g</b>"))
+    for chart in (
+        remedy_charts.comparison_chart(found, "eod"),
+        remedy_charts.frontier_chart(found),
+    ):
+        assert "<b>" not in str(chart.to_dict())
+        assert "&lt;b&gt;" in str(chart.to_dict())
+
+
+@given(
+    size=st.sampled_from([1, 3, 40, 400]),
+    digits=st.sampled_from([0, 1, 5]),
+    share=st.sampled_from([0, 0.02, 0.23, 1]),
+    flagged=st.sampled_from(["high", "medium"]),
+    outcomes=st.booleans(),
+)
+def test_any_records_give_a_whole_comparison(simulated, size, digits, share, flagged, outcomes):
+    frame = simulated(size).round({"risk": digits})
+    roles = {"outcome": "left", "at_risk": "Yes"} if outcomes and size > 3 else {}
+    audit = ews.audit(frame, score="risk", groups=["gender", "mode"], **roles)
+    found = compare(
+        audit.with_tiers(high_share=share, medium_share=(1 - share) / 3, flagged=flagged)
+    )
+    assert len(found.to_dict()["remedies"]) + len(found.unavailable) == 9
+    assert len(remedy_charts.comparison_chart(found, "spd").layout.yaxis.ticktext) == len(
+        found.rows()
+    )
+    for result in found:
+        assert np.isfinite(result.scenario.policy.priority).all()
+    if "levelling_up" in found.results:
+        assert (found["levelling_up"].audit.tier <= found.baseline.audit.tier).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"only": "magic"}, 'no remedy "magic"'),
+        ({"attribute": "height"}, "not an attribute"),
+        ({"margin": 3}, "0.03 for three points"),
+        ({"high_chance": 0.2}, "no higher than High's"),
+        ({"judge_on": "all"}, '"finished" or "current"'),
+    ],
+)
+def test_bad_choices_are_explained(simulated, audited, options, message):
+    with pytest.raises(ews.InputError, match=message):
+        compare(audited(simulated(300)), **options)
