@@ -1,13 +1,13 @@
 """The dashboard's entry: `streamlit run app.py`, or `ews-audit`."""
 
+import msgspec
 import streamlit as st
 from starlette.middleware import Middleware
 
-from pages.parts import errors, guard, navigation
+from pages.parts import downloads, errors, guard, mode, navigation
 
 errors.keep_values_out_of_logs()
-guard.keep_uploads_off_disk()
-guard.refuse_open_address()
+guard.check_start()
 
 
 def main() -> None:
@@ -15,4 +15,10 @@ def main() -> None:
 
 
 # With a callable, even a cold deep link goes through `main`.
-app = st.App(main, middleware=[Middleware(guard.Guard)], on_script_error=errors.apologise)
+app = st.App(
+    main,
+    secrets={"auth": msgspec.to_builtins(mode.server().auth)} if mode.IS_SERVER else None,
+    routes=[downloads.ROUTE],
+    middleware=[Middleware(guard.Guard)],
+    on_script_error=errors.apologise,
+)

@@ -3,7 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -14,6 +14,7 @@ from ews_core.errors import InputError
 from ews_core.settings import Tiers
 
 Unit = Literal["share", "places", "score"]
+Audited = TypeVar("Audited", bound=Allocation)
 STEPS = 200
 _TYPED = re.compile(r"(?P<sign>[+−-]?)\s*(?P<number>[\d.,]+)\s*%?")
 
@@ -28,7 +29,7 @@ class Stops:
     medium: int
 
 
-def movable(audit: Allocation) -> Allocation:
+def movable(audit: Audited) -> Audited:
     """The allocation that handles move: by score where the deployed tiers are on show."""
     if audit.basis == "deployed" and audit.students.scores:
         return audit.with_tiers(tiers_at(audit, "places", audit.high_places, audit.upper_places))

@@ -4,12 +4,19 @@ import sys
 
 import typer
 
-from ews_core.cli import audit, dashboard, train
+from ews_core.cli import audit, dashboard, remedies, server, train
 from ews_core.errors import InputError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.callback(invoke_without_command=True)(dashboard.dashboard)
-for command in (audit.audit, train.train, train.score):
+for command in (
+    audit.audit,
+    train.train,
+    train.score,
+    remedies.remedies,
+    server.log,
+    server.backup,
+):
     app.command()(command)
 
 

@@ -1,5 +1,6 @@
 """`ews-audit` on its own: the dashboard."""
 
+import os
 import runpy
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from ews_core.errors import InputError
 from ews_core.version import __version__
 
 
@@ -14,6 +16,10 @@ def dashboard(
     context: typer.Context,
     port: Annotated[int | None, typer.Option(min=1, max=65535, help="8501 unless taken.")] = None,
     host: Annotated[str | None, typer.Option(help="Address to listen on: 127.0.0.1.")] = None,
+    server: Annotated[
+        Path | None, typer.Option(metavar="FILE.toml", help="Run as a campus server.")
+    ] = None,
+    demo: Annotated[bool, typer.Option("--demo", help="Samples only, open to anyone.")] = False,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     """Audit an early warning system. With no command, opens the dashboard."""
@@ -22,6 +28,11 @@ def dashboard(
         raise typer.Exit
     if context.invoked_subcommand:
         return
+    if server and demo:
+        raise InputError("A demonstration has no sign-in. Give --server or --demo, not both.")
+    if server or demo:
+        os.environ.update({"EWS_SERVER": str(server)} if server else {"EWS_DEMO": "1"})
+        os.environ["STREAMLIT_SERVER_HEADLESS"] = "true"
     root = Path(__file__).parents[2]
     installed = root / "ews_dashboard"
     folder = installed if installed.is_dir() else root

@@ -1,5 +1,7 @@
 """The Tiers screen: mounts the browser's side and carries out what it asks for."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -21,17 +23,36 @@ _component = st.components.v2.component(
 )
 
 
+Request = dict[str, Any]
+
+
+def mount(apply: Callable[[Request], None], table: Callable[[], dict[str, Any]]) -> None:
+    """Requests come as a numbered list, so none is lost when several meet in one rerun."""
+    done, problem = st.session_state.get("explorer_done", 0), None
+    for request in st.session_state.get("explorer", {}).get("requests") or []:
+        if request["serial"] > done:
+            done, problem = request["serial"], None
+            try:
+                apply(request)
+            except InputError as error:
+                problem = str(error)
+            st.session_state["explorer_done"] = done
+    data = table() | {"acknowledged": done, "problem": problem}
+    _component(key="explorer", data=data, on_requests_change=lambda: None)
+
+
 def show(work: Workspace) -> None:
-    acknowledged, problem = _carry_out(work)
+    mount(partial(_apply, work), partial(_table, work))
+
+
+def _table(work: Workspace) -> dict[str, Any]:
     baseline = work.scenarios[work.baseline]
     sweep = exact_sweep(
         work.audit_of(work.scenario, beside=baseline),
         work.audit_of(baseline, beside=work.scenario),
         _unit(work),
     )
-    table = explorer_table(sweep, work.attribute)
-    data = table | {"baseline": work.baseline, "acknowledged": acknowledged, "problem": problem}
-    _component(key="explorer", data=data, on_requests_change=lambda: None)
+    return explorer_table(sweep, work.attribute) | {"baseline": work.baseline}
 
 
 def _unit(work: Workspace) -> handles.Unit:
@@ -39,21 +60,7 @@ def _unit(work: Workspace) -> handles.Unit:
     return unit if unit in handles.units(work.audit) else "share"
 
 
-def _carry_out(work: Workspace) -> tuple[int, str | None]:
-    """Requests come as a numbered list, so none is lost when several meet in one rerun."""
-    done, problem = st.session_state.get("explorer_done", 0), None
-    for request in st.session_state.get("explorer", {}).get("requests") or []:
-        if request["serial"] > done:
-            done, problem = request["serial"], None
-            try:
-                _apply(work, request)
-            except InputError as error:
-                problem = str(error)
-            st.session_state["explorer_done"] = done
-    return done, problem
-
-
-def _apply(work: Workspace, request: dict[str, Any]) -> None:
+def _apply(work: Workspace, request: Request) -> None:
     match request:
         case {"action": "move", "unit": unit, "high": high, "medium": medium}:
             work.set_tiers(handles.tiers_at(work.audit, unit, high, medium))

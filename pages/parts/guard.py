@@ -1,4 +1,4 @@
-"""Keeps the dashboard on this computer, and tells one browser from another."""
+"""What every request passes through before Streamlit sees it."""
 
 import secrets
 import sys
@@ -12,8 +12,10 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-COOKIE = "ews_audit_browser"
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
+from ews_core.campus.server_file import LOOPBACK
+from ews_core.errors import InputError
+from pages.parts import access, mode
+
 HEADERS = {
     # Whatever a page holds, the browser asks no other host for anything.
     "Content-Security-Policy": "default-src 'self' blob: data: 'unsafe-inline' 'unsafe-eval'; "
@@ -21,19 +23,26 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+LOCAL_ONLY = (
+    "EWS Audit holds student records, so without sign-in it answers this computer only. To serve "
+    "others, describe your OpenID Connect provider and the roles in a server file, and start it "
+    "with: ews-audit --server server.toml (docs/server.md has the steps). To show only the "
+    "samples: ews-audit --demo"
+)
 
 
-def keep_uploads_off_disk() -> None:
+def check_start() -> None:
+    """Stops a server that would be open to others, or whose settings cannot be used."""
     # Starlette would pass any upload over 1 MB through a temporary file.
     MultiPartParser.spool_max_size = sys.maxsize
-
-
-def refuse_open_address() -> None:
-    if st.get_option("server.address") not in LOOPBACK:
-        raise SystemExit(
-            "EWS Audit holds student records, so it listens on this computer only. Leave the "
-            "address at 127.0.0.1."
-        )
+    try:
+        if mode.IS_SERVER:
+            mode.server()
+        elif not (mode.IS_DEMO or st.get_option("server.address") in LOOPBACK):
+            raise InputError(LOCAL_ONLY)
+    except InputError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
 
 
 class Guard:
@@ -44,27 +53,45 @@ class Guard:
         if scope["type"] == "lifespan":
             return await self.app(scope, receive, send)
         request = HTTPConnection(scope)
-        if not _is_local(request):
-            refusal = PlainTextResponse("Open EWS Audit at http://localhost.", 403)
-            return await (refusal if scope["type"] == "http" else WebSocketClose())(
-                scope, receive, send
-            )
+        if refusal := _refusal(request):
+            refuse = refusal if scope["type"] == "http" else WebSocketClose()
+            return await refuse(scope, receive, send)
 
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(HEADERS)
-                if COOKIE not in request.cookies and "text/html" in headers.get("content-type", ""):
-                    token = secrets.token_urlsafe(32)
-                    headers.append(
-                        "Set-Cookie", f"{COOKIE}={token}; Path=/; HttpOnly; SameSite=Lax"
-                    )
+                is_page = "text/html" in headers.get("content-type", "")
+                if is_page and access.COOKIE not in request.cookies:
+                    cookie = f"{access.COOKIE}={secrets.token_urlsafe(32)}"
+                    headers.append("Set-Cookie", f"{cookie}; Path=/; HttpOnly; SameSite=Lax")
             await send(message)
 
         return await self.app(scope, receive, send_guarded)
 
 
-def _is_local(request: HTTPConnection) -> bool:
+def _refusal(request: HTTPConnection) -> PlainTextResponse | None:
+    try:
+        if not _is_ours(request):
+            local_only = not (mode.IS_SERVER or mode.IS_DEMO)
+            return PlainTextResponse(LOCAL_ONLY if local_only else "Not this site.", 403)
+        if not access.allows(access.visitor_with(request.cookies), request.scope["path"]):
+            return PlainTextResponse("This is not open to you.", 403)
+        if request.scope.get("method") == "PUT":
+            mode.check_memory(2 * int(request.headers.get("content-length", 0)))
+    except InputError:
+        return PlainTextResponse("The server is out of memory, or its settings file is wrong.", 503)
+    return None
+
+
+def _is_ours(request: HTTPConnection) -> bool:
     """A foreign Host is DNS rebinding; a foreign Origin is another site's page."""
-    host, origin = request.headers.get("host", ""), request.headers.get("origin")
-    return request.url.hostname in LOOPBACK and (origin is None or urlsplit(origin).netloc == host)
+    host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
+    if origin is not None and urlsplit(origin).netloc.lower() != host:
+        return False
+    if mode.IS_DEMO or (mode.IS_SERVER and host == mode.server().site):
+        return True
+    # The socket itself tells, however the app was started: by uvicorn, say, or behind a proxy.
+    listening_on = (request.scope.get("server") or ("",))[0]
+    is_proxied = "x-forwarded-for" in request.headers or "forwarded" in request.headers
+    return listening_on in LOOPBACK and request.url.hostname in LOOPBACK and not is_proxied

@@ -1,58 +1,81 @@
-"""The list of pages, and the line above each that says whose records are on show."""
+"""The pages, each behind the check of who may open it."""
 
 from importlib import import_module
 from pathlib import Path
 
 import streamlit as st
 
-from ews_core.auditing.scenarios import describe
-from pages.parts import workspace
+from pages.parts import access, masthead, mode, workspace
 from pages.parts.errors import explained
-from pages.parts.text import plain
+from pages.parts.text import answer, plain
 
 ASSETS = Path(__file__).parents[2] / "assets"
-PAGES = ("findings", "data", "model", "tiers", "stages", "groups", "remedies", "students", "report")
 
 
 def page(name: str) -> st.Page:
     """For `st.page_link` and `st.switch_page`."""
-
-    def run() -> None:
-        # Imported on first visit: the Model page's libraries must not delay the first chart.
-        import_module(f"pages.{name}").show()
-
-    return st.Page(run, title=name.title(), url_path=name, default=name == PAGES[0])
+    visitor = access.visitor()
+    # An analyst reaches the committee's pages from the Publish page.
+    is_preview = visitor.is_analyst and name in access.COMMITTEE_PAGES
+    return st.Page(
+        lambda: _open(name),
+        title=name.title(),
+        url_path=name,
+        default=name == access.PAGES[0],
+        visibility="visible" if name in visitor.pages and not is_preview else "hidden",
+    )
 
 
 def show() -> None:
     st.set_page_config(page_icon=ASSETS / "logo.svg", layout="wide")
     st.logo(ASSETS / "logo.svg")
-    chosen = st.navigation([page(name) for name in PAGES], position="top")
+    chosen = st.navigation([page(name) for name in access.PAGES], position="top")
     st.set_page_config(page_title=f"{chosen.title} · EWS Audit")
-    # Drawn after the page, which may change what it says, but placed above it.
-    above = st.container(horizontal=True, vertical_alignment="center")
-    try:
-        with explained():
-            chosen.run()
-    finally:
-        with above:
-            _context()
+    with explained():
+        chosen.run()
+
+
+def link(name: str, label: str) -> None:
+    if name in access.visitor().pages:
+        st.page_link(page(name), label=label)
 
 
 def needs(sentence: str, *names: str) -> None:
     """Says what a page lacks, and links to where it can be added."""
     st.info(plain(sentence))
     for name in names:
-        st.page_link(page(name), label=f"Go to the {name.title()} page")
+        link(name, f"Go to the {name.title()} page")
 
 
-def _context() -> None:
-    work = workspace.current()
-    parts = [work.records.name, f"{int(work.audit.tally().n.sum()):,} students"]
-    parts += [f"{name}: {', '.join(values)}" for name, values in work.settings.only.items()]
-    parts += [describe(work.audit), *([f"remedy: {work.policy.name}"] if work.policy else [])]
-    badge = ":orange-badge[Simulated data] " if work.records.simulated else ""
-    st.markdown(f"{badge}:small[{plain(' · '.join(parts))}]", width="stretch")
-    with st.popover("Clear my data", type="tertiary"):
-        st.write("Removes your records, scenarios and notes from memory. Saved files stay.")
-        st.button("Clear everything", type="primary", on_click=workspace.clear)
+def _open(name: str) -> None:
+    visitor = access.visitor()
+    if name not in visitor.pages:
+        return _refuse(name, visitor)
+    # Drawn after the page, which may change what it says, but placed above it.
+    above = st.container(horizontal=True, vertical_alignment="center")
+    with explained():
+        if name in access.PERSONAL_PAGES:
+            access.log(
+                f"opened the {name.title()} page", workspace.current().records.name, once=True
+            )
+        # Imported on first visit: the Model page's libraries must not delay the first chart.
+        import_module(f"pages.{name}").show()
+    with above:
+        masthead.show(visitor, is_own=visitor.is_analyst and name not in access.COMMITTEE_PAGES)
+    return None
+
+
+def _refuse(name: str, visitor: access.Visitor) -> None:
+    if visitor.pages:
+        if name == access.PAGES[0]:
+            st.switch_page(page(visitor.pages[0]))
+        answer("This page is not open to you.")
+        link(visitor.pages[0], f"Go to the {visitor.pages[0].title()} page")
+    elif visitor.name:
+        answer("You have no role in EWS Audit.")
+        st.write(f"You are signed in as {plain(visitor.name)}. Ask whoever runs it to add you.")
+    elif mode.IS_SERVER:
+        answer("Sign in to EWS Audit with your institution's account.")
+        st.button("Sign in", type="primary", on_click=st.login)
+    if visitor.name:
+        st.button("Sign out", on_click=access.sign_out)

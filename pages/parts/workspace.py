@@ -1,31 +1,21 @@
-"""Each browser's work, held in memory so that a refresh or a dropped connection loses nothing."""
+"""The audit that a visitor is working on."""
 
-import secrets
-import threading
-import time
 from functools import cache
 from typing import Any
 
-import streamlit as st
-
 from ews_core import samples
+from ews_core.errors import InputError
 from ews_core.study import Study
-from pages.parts.guard import COOKIE
-
-IDLE_SECONDS = 8 * 60 * 60
-
-_lock = threading.Lock()
-_workspaces: dict[str, "Workspace"] = {}
+from pages.parts import access, visits
 
 
 class Workspace(Study):
-    def __init__(self) -> None:
-        self.copy_from(_opening_study())
+    def __init__(self, study: Study) -> None:
+        self.copy_from(study)
         # The attribute in focus, which every page shares.
         self.focus: str | None = None
         # Pages' own state, such as an upload that is not yet confirmed.
         self.scratch: dict[str, Any] = {}
-        self.last_seen = time.monotonic()
 
     @property
     def attribute(self) -> str | None:
@@ -34,43 +24,17 @@ class Workspace(Study):
 
 
 def current() -> Workspace:
-    with _lock:
-        browser = _browser()
-        if browser not in _workspaces:
-            _workspaces[browser] = Workspace()
-        workspace = _workspaces[browser]
-        workspace.last_seen = time.monotonic()
-        return workspace
-
-
-def clear() -> None:
-    with _lock:
-        _workspaces.pop(_browser(), None)
-    st.session_state.clear()
-
-
-def expire(now: float) -> None:
-    with _lock:
-        for browser, workspace in list(_workspaces.items()):
-            if now - workspace.last_seen > IDLE_SECONDS:
-                del _workspaces[browser]
-
-
-def _browser() -> str:
-    # A browser that refuses cookies keeps its work for as long as the tab stays connected.
-    cookie = st.context.cookies.get(COOKIE)
-    return cookie or st.session_state.setdefault(COOKIE, secrets.token_urlsafe(32))
+    """An analyst's own audit, or an advisor's view of a published one. Others have none."""
+    visitor, visit = access.visitor(), visits.current()
+    if not visitor.roles & {"analyst", "advisor"}:
+        raise InputError("Student records are not open to your role.")
+    published = None if visitor.is_analyst else visits.published()
+    with visit.lock:
+        if visit.workspace is None:
+            visit.workspace = Workspace(published.opened().study if published else _opening_study())
+        return visit.workspace
 
 
 @cache
 def _opening_study() -> Study:
     return Study(*samples.load("college"))
-
-
-def _expire_forever() -> None:
-    while True:
-        time.sleep(60)
-        expire(time.monotonic())
-
-
-threading.Thread(target=_expire_forever, name="expiry", daemon=True).start()

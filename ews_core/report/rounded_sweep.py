@@ -1,0 +1,65 @@
+"""The Tiers screen for a committee: rounded counts, at fixed stops."""
+
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from ews_core.auditing import handles
+from ews_core.auditing.counts import Tally
+from ews_core.report.disclosure import Protected, grid, rounded_tally
+from ews_core.report.disclosure.grid import FEWEST_IN_A_RATE
+from ews_core.report.document.options import ROUGHLY
+from ews_core.report.style import group_colours
+from ews_core.report.sweep import BY_RANK, RANK_TICKS, Sweep, histogram
+from ews_core.settings import Flagged
+
+
+def rounded_sweep(audit: Protected) -> Sweep:
+    """The report's grid, and the two published cut-offs."""
+    fixed = grid(handles.movable(audit))
+    published = {
+        name: rounded_tally(audit, name, [audit.high_places, audit.upper_places])
+        for name in fixed.tallies
+    }
+    both = {
+        name: np.concatenate([published[name].flagged, tally.flagged])
+        for name, tally in fixed.tallies.items()
+    }
+    places, kept, at = np.unique(both[None].sum((1, 2)), return_index=True, return_inverse=True)
+    tallies = {name: Tally(both[name][kept], published[name].total) for name in both}
+    shares = places / max(places[-1], 1)
+    stops = handles.Stops(places, shares.round(3), int(at[0]), int(at[1]))
+    start = stops.high if audit.tiers.flagged == "high" else stops.medium
+    counts = np.maximum(np.diff(tallies[None].flagged[:, 0], axis=0), 0)
+    smallest = max(FEWEST_IN_A_RATE, audit.tolerances.min_group)
+    return Sweep(
+        stops=stops,
+        unit="share",
+        units=("share", "places"),
+        flagged=audit.tiers.flagged,
+        period=audit.period,
+        tolerances=msgspec.structs.replace(audit.tolerances, min_group=smallest),
+        x=1 - shares,
+        histogram=histogram(counts, 1 - shares, BY_RANK, RANK_TICKS),
+        tallies=tallies,
+        baseline={name: Tally(t.flagged[start], t.total) for name, t in tallies.items()},
+        colours={
+            name: {label: group_colours(audit.attribute(name))[label] for label in labels}
+            for name, labels in fixed.labels.items()
+        },
+        is_rounded=True,
+        doubtful={
+            name: ~audit.whole(name, within=ROUGHLY)[: len(labels)]
+            for name, labels in fixed.labels.items()
+        },
+    )
+
+
+def viewed(sweep: Sweep, unit: handles.Unit, flagged: Flagged, at: tuple[float, float]) -> Sweep:
+    """One visitor's view of a shared sweep, with each handle at the stop nearest to its share."""
+    stops = sweep.stops
+    high, medium = (int(np.abs(stops.values - share).argmin()) for share in at)
+    values = stops.places if unit == "places" else stops.values
+    moved = handles.Stops(stops.places, values, high, max(high, medium))
+    return replace(sweep, unit=unit, flagged=flagged, stops=moved)

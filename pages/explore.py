@@ -1,0 +1,42 @@
+"""The committee's Tiers page: what if we moved the cut-offs?"""
+
+from typing import Any
+
+from ews_core.auditing import handles
+from ews_core.report.explorer import explorer_table
+from ews_core.report.rounded_sweep import viewed
+from pages.parts import explorer, visits
+
+
+def show() -> None:
+    sweep = visits.published().briefing.sweep()
+    stops, view = sweep.stops, visits.current().view
+    names = [name for name in sweep.tallies if name is not None]
+    start = float(stops.values[stops.high]), float(stops.values[stops.medium])
+    view |= {"unit": "share", "flagged": sweep.flagged, "at": start, "focus": None} | view
+
+    def apply(request: dict[str, Any]) -> None:
+        whole = int(stops.places[-1]) if view["unit"] == "places" else 1
+        match request:
+            case {"action": "move", "unit": unit, "high": high, "medium": medium}:
+                whole = int(stops.places[-1]) if unit == "places" else 1
+                view["at"] = high / whole, medium / whole
+            case {"action": "type", "tier": tier, "text": text}:
+                at = view["at"][0] * whole, view["at"][1] * whole
+                high, upper = handles.resized(
+                    at, view["unit"], whole, sweep.period.years, tier, text
+                )
+                view["at"] = high / whole, upper / whole
+            case {"action": "flag", "flagged": "high" | "medium" as flagged}:
+                view["flagged"] = flagged
+            case {"action": "unit", "unit": "share" | "places" as unit}:
+                view["unit"] = unit
+            case {"action": "focus", "attribute": attribute}:
+                view["focus"] = attribute
+
+    def table() -> dict[str, Any]:
+        focus = view["focus"] if view["focus"] in names else next(iter(names), None)
+        shown = viewed(sweep, view["unit"], view["flagged"], view["at"])
+        return explorer_table(shown, focus) | {"baseline": "As published"}
+
+    explorer.mount(apply, table)

@@ -1,0 +1,51 @@
+"""The line above each page: whose records are on show, and who is looking."""
+
+import streamlit as st
+
+from ews_core.auditing.scenarios import describe
+from pages.parts import access, mode, visits, workspace
+from pages.parts.text import plain
+
+SIMULATED = ":violet-badge[Simulated data] "
+
+
+def show(visitor: access.Visitor, *, is_own: bool) -> None:
+    if is_own:
+        _own_audit()
+    else:
+        _published_audit()
+    if visitor.name:
+        with st.popover("Account", type="tertiary"):
+            st.write(f"Signed in as {plain(visitor.name)}: {' and '.join(sorted(visitor.roles))}.")
+            st.button("Sign out", on_click=access.sign_out)
+
+
+def _own_audit() -> None:
+    work = workspace.current()
+    parts = [work.records.name, f"{int(work.audit.tally().n.sum()):,} students"]
+    parts += [f"{name}: {', '.join(values)}" for name, values in work.settings.only.items()]
+    parts += [describe(work.audit), *([f"remedy: {work.policy.name}"] if work.policy else [])]
+    _line(" · ".join(parts), work.records.simulated)
+    with st.popover("Clear my data", type="tertiary"):
+        st.write("Removes your records, scenarios and notes from memory. Saved files stay.")
+        st.button("Clear everything", type="primary", on_click=visits.clear)
+
+
+def _published_audit() -> None:
+    standing = mode.shelf().store.publications()
+    if not standing:
+        return
+    published = visits.published()
+    shown = published.publication
+    _line(
+        f"{shown.title} · published {shown.at:%d %B %Y}", published.opened().study.records.simulated
+    )
+    if len(standing) > 1:
+        with st.popover("Other audits", type="tertiary"):
+            for each in standing:
+                label = plain(f"{each.title} ({each.at:%d %B %Y})")
+                st.button(label, each.id, on_click=visits.choose, args=[each.id], type="tertiary")
+
+
+def _line(text: str, simulated: bool) -> None:
+    st.markdown(f"{SIMULATED * simulated}:small[{plain(text)}]", width="stretch")
