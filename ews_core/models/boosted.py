@@ -30,14 +30,15 @@ class Boosted:
         if recipe.grid_search:
             return cls._search(matrix, validation, recipe, work)
         students, columns = train.values.shape
+        # An activity log's many columns overlap, so a tree needs few of them, and little depth.
+        is_wide = columns > 40
         tuning = {
-            "max_depth": 3 if students < 5000 else 5,
+            "max_depth": 3 if students < 5000 or (is_wide and students < 50_000) else 5,
             "learning_rate": 0.1 if students > 30_000 else 0.06,
             "min_child_weight": min(10, max(1, students // 500)),
             "reg_lambda": 10,
             "subsample": 0.8,
-            # Many columns say the same thing, as weekly ones do, so each tree needs only a few.
-            "colsample_bytree": 0.3 if columns > 40 else 0.7,
+            "colsample_bytree": 0.3 if is_wide else 0.7,
             "trees": MOST_TREES,
         }
         booster = _grow(

@@ -128,6 +128,7 @@ def assessment_features(work: pl.DataFrame, day: NDArray, classes: pl.Series) ->
         usual_day=pl.col("submitted").median(),
         uptake=pl.len() / pl.col("size").first(),
     )
+    heaviest = pl.col("weight").filter("is_due").max().over("class")
     set_work = (
         students.join(calendar, on="class")
         .join(done.select("student", "assessment", "submitted", "score"), how="left",
@@ -138,10 +139,14 @@ def assessment_features(work: pl.DataFrame, day: NDArray, classes: pl.Series) ->
             standing=100 * ((score.rank() - 0.5) / score.count()).over("class", "assessment"),
         )
         .filter(pl.col("is_due") | handed_in)
+        .with_columns(major=pl.col("is_due") & (pl.col("weight") >= heaviest / 2))
         .sort("student", "usual_day", "assessment")
     )  # fmt: skip
     due, weight, standing = pl.col("is_due"), pl.col("weight"), pl.col("standing")
     missed = due & ~handed_in
+    # Essays and quizzes tell different things, and their weights are what tells them apart.
+    major = pl.col("major")
+    early = pl.col("early").filter(major)
     counted = weight * (score.is_not_null() | missed)
     # Name, topic, how it is worked out, its value with no work set, and whether to rank it too.
     summaries: list[tuple[str, str, pl.Expr, int | None, bool]] = [
@@ -156,6 +161,11 @@ def assessment_features(work: pl.DataFrame, day: NDArray, classes: pl.Series) ->
          pl.col("early").drop_nulls().last(), None, True),
         ("Days since handing work in", HANDING_IN,
          (pl.col("day") - pl.col("submitted")).min(), None, False),
+        ("Average days early with major work", HANDING_IN, early.mean(), None, False),
+        ("Days early with the latest major work", HANDING_IN, early.last(), None, False),
+        ("Average mark in major work", MARKS, score.filter(major).mean(), None, False),
+        ("Average mark in minor work", MARKS, score.filter(~major).mean(), None, False),
+        ("Weighted marks earned", MARKS, (weight * score).sum() / 100, None, False),
         ("Average mark", MARKS, score.mean(), None, True),
         ("Lowest mark", MARKS, score.min(), None, False),
         ("Highest mark", MARKS, score.max(), None, False),
@@ -168,6 +178,10 @@ def assessment_features(work: pl.DataFrame, day: NDArray, classes: pl.Series) ->
     ranked = {
         "Typical mark": standing.mean(),
         "Weakest mark": standing.min(),
+        "Marks in major work": standing.filter(major).mean(),
+        "Marks in minor work": standing.filter(~major).mean(),
+        "First major mark": standing.filter(major).drop_nulls().first(),
+        "Latest major mark": standing.filter(major).drop_nulls().last(),
         "Weighted marks": (weight * standing).sum() / (weight * standing.is_not_null()).sum(),
     }
     named = {name: how for name, _, how, _, _ in summaries} | ranked

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from ews_core.models import judging
 from ews_core.models.activity import Activity
 from ews_core.models.card import Card, Proxy
 from ews_core.models.fitting import fit
-from ews_core.models.learner import Progress, Work
+from ews_core.models.learner import Progress, Work, learner_of
 from ews_core.models.model import Model
 from ews_core.models.recipe import Recipe
 from ews_core.models.replica import Replica
@@ -46,11 +47,14 @@ def train(
     _check(recipe, has_activity=activity is not None)
     students = students_to_learn_from(records, settings)
     timeline, ready = None, 0.05
-    if activity is not None:
-        reading, ready = work.part(0, 0.2, "Reading the activity log"), 0.25
-        timeline = Timeline.of(activity, records, settings, students, recipe.day, reading)
-    work.part(ready - 0.05, ready, "Choosing columns and splitting the students")
-    study = Study.of(records, settings, students, recipe, timeline)
+    with ThreadPoolExecutor(1) as aside:
+        # Loading the libraries takes a second or more, which reading the records can hide.
+        aside.submit(learner_of, recipe.model)
+        if activity is not None:
+            reading, ready = work.part(0, 0.2, "Reading the activity log"), 0.25
+            timeline = Timeline.of(activity, records, settings, students, recipe.day, reading)
+        work.part(ready - 0.05, ready, "Choosing columns and splitting the students")
+        study = Study.of(records, settings, students, recipe, timeline)
     kept = np.searchsorted(np.asarray(students.rows), study.rows)
     groups = {name: attribute.codes[kept] for name, attribute in students.attributes.items()}
     proxies = judging.proxies(study, groups)

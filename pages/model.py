@@ -1,0 +1,65 @@
+"""How good is a replica trained on these records, and what does it lean on?"""
+
+import streamlit as st
+
+from ews_core.report import model_evidence as evidence
+from ews_core.report.model_charts import drivers_chart
+from pages.parts import jobs, model_detail, model_form, model_scoring, workspace
+from pages.parts.charts import draw
+from pages.parts.model_bench import Bench
+from pages.parts.navigation import needs, page
+from pages.parts.text import answer, note, plain, say
+from pages.parts.workspace import Workspace
+
+
+def show() -> None:
+    work = workspace.current()
+    bench = Bench.of(work)
+    bench.collect(work)
+    if bench.training:
+        answer("Training a replica…")
+        jobs.watch(bench.training, key="training")
+        note("You can use the other pages meanwhile. Come back here for the result.")
+        return
+    if bench.problem:
+        st.error(plain(bench.problem))
+    if bench.replica:
+        _result(work, bench)
+        return
+    if work.audit.has_tiers:
+        answer("Train a replica to see what such a system leans on, and why it flags a student.")
+    else:
+        answer("These records have no scores yet. Train a replica, and audit its scores.")
+    if work.audit.has_outcomes:
+        say("It learns from some students, and only those it never saw are audited.")
+        model_form.show(work, bench)
+    else:
+        needs("A model learns from outcomes. Say which column holds them.", "data")
+    with st.expander("Score a cohort with a model saved earlier"):
+        model_scoring.show(bench, None)
+
+
+def _result(work: Workspace, bench: Bench) -> None:
+    assert bench.replica is not None
+    card = bench.replica.card
+    answer(evidence.headline(card))
+    picture, words = st.columns([3, 2], gap="large")
+    with picture:
+        draw(drivers_chart(card), "What moves the replica’s scores most")
+    with words:
+        say(evidence.drivers_sentence(card))
+        note(f"{card.facts()['Model']}. {card.split} {card.facts().get('Already gone', '')}")
+        is_audited = work.replica is not None
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if is_audited:
+                say("The other pages now audit this replica’s held-out students.")
+                st.page_link(page("tiers"), label="See who it flags")
+            st.button(
+                "Go back to the records as given" if is_audited else "Audit the replica’s scores",
+                type="secondary" if is_audited else "primary",
+                on_click=bench.switch,
+                args=(work,),
+            )
+    for remark in card.notes[:3]:
+        note(remark)
+    model_detail.show(work, bench)

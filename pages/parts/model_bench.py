@@ -1,0 +1,107 @@
+"""What the Model page keeps for a visitor between runs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from ews_core import models
+from ews_core.models import Activity, Recipe, Replica
+from ews_core.records import Records
+from ews_core.samples.recipes import recipe_for
+from ews_core.settings import Settings
+from ews_core.study import Study
+from pages.parts.jobs import THREADS, Job
+from pages.parts.workspace import Workspace
+
+Found = TypeVar("Found")
+
+
+@dataclass(eq=False)
+class Bench:
+    # The records as given, even while the other pages show only those held out.
+    records: Records
+    recipe: Recipe
+    replica: Replica | None = None
+    # What `replica` was trained with, and what the running job was given.
+    activity: Activity | None = None
+    pending_activity: Activity | None = None
+    training: Job[Replica] | None = None
+    comparing: Job[Replica] | None = None
+    problem: str | None = None
+    # The audit that is not on show, with its cut-offs and pinned scenarios.
+    other: Study | None = None
+    uploads: dict[str, Any] = field(default_factory=dict)
+    activity_columns: dict[str, str] = field(default_factory=dict)
+    worked_out: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, work: Workspace) -> "Bench":
+        records = work.replica.records if work.replica else work.records
+        bench = work.scratch.get("model")
+        if bench is None or bench.records is not records:
+            recipe = work.replica.card.recipe if work.replica else recipe_for(records)
+            bench = work.scratch["model"] = cls(records, recipe)
+        if work.replica and work.replica is not bench.replica:
+            bench.replica, bench.worked_out = work.replica, {}
+        return bench
+
+    def settings(self, work: Workspace) -> Settings:
+        return work.replica.as_deployed(work.settings) if work.replica else work.settings
+
+    def train(self, work: Workspace, activity: Activity | None) -> None:
+        # The job must not hold the bench, or clearing the workspace would not stop it.
+        records, settings, recipe = self.records, self.settings(work), self.recipe
+        self.problem, self.comparing, self.pending_activity = None, None, activity
+        self.training = Job(
+            lambda progress: models.train(
+                records, settings, recipe, activity=activity, progress=progress, threads=THREADS
+            )
+        )
+
+    def compare_days(self, activity: Activity) -> None:
+        replica = self.replica
+        assert replica is not None
+        self.problem = None
+        self.comparing = Job(
+            lambda progress: models.compare_days(
+                replica, activity, progress=progress, threads=THREADS
+            )
+        )
+
+    def collect(self, work: Workspace) -> None:
+        """Takes in the result of a job that has ended. A new replica goes into the audit."""
+        if (job := self.training) and not job.is_active:
+            self.training, self.problem = None, job.error
+            if job.result:
+                if work.replica:
+                    self.switch(work)
+                self.replica, self.activity = job.result, self.pending_activity
+                self.other, self.worked_out = None, {}
+                self.switch(work)
+        if (job := self.comparing) and not job.is_active:
+            self.comparing, self.problem = None, job.error
+            if job.result:
+                self.replica = job.result
+                for study in (work, self.other):
+                    if study and study.replica:
+                        study.replica = job.result
+                self.worked_out.pop("days", None)
+
+    def switch(self, work: Workspace) -> None:
+        """Between the replica's audit and that of the records as given. Neither loses anything."""
+        assert self.replica is not None
+        present, notes = object.__new__(Study).copy_from(work), work.notes
+        if self.other:
+            work.copy_from(self.other)
+            work.notes = notes
+        elif work.replica:
+            work.use(self.records, self.settings(work))
+        else:
+            work.use(*self.replica.held_out())
+            work.replica = self.replica
+        self.other = present
+
+    def once(self, name: str, compute: Callable[[], Found]) -> Found:
+        if name not in self.worked_out:
+            self.worked_out[name] = compute()
+        return self.worked_out[name]

@@ -1,0 +1,120 @@
+"""The Model page's detail, one section at a time."""
+
+import streamlit as st
+
+from ews_core.auditing.metrics import TIER_METRICS
+from ews_core.models import Card, Replica
+from ews_core.report import model_charts as charts
+from ews_core.report import model_evidence as evidence
+from ews_core.samples.recipes import activity_for
+from pages.parts import choices, jobs, model_form, model_scoring
+from pages.parts.charts import draw, table
+from pages.parts.model_bench import Bench
+from pages.parts.navigation import needs
+from pages.parts.text import note, plain, say
+from pages.parts.workspace import Workspace
+
+
+def show(work: Workspace, bench: Bench) -> None:
+    replica = bench.replica
+    assert replica is not None
+    sections = {
+        "Models compared": lambda: _compared(bench, replica),
+        "Columns": lambda: _columns(replica.card),
+        "Stand-ins": lambda: _proxies(replica.card),
+        "Against the deployed system": lambda: _faithful(bench, replica),
+        "By week": lambda: _by_week(work, bench, replica),
+        "Model card": lambda: _card(replica),
+        "Score a cohort": lambda: model_scoring.show(bench, replica.model),
+        "Train again": lambda: model_form.show(work, bench),
+    }
+    sections[choices.section(work, "model", list(sections))]()
+
+
+def _compared(bench: Bench, replica: Replica) -> None:
+    card = replica.card
+    if card.overall is None:
+        return say("No held-out student has an outcome yet, so the models cannot be compared.")
+    audits = bench.once("audits", lambda: evidence.model_audits(replica))
+    if sentence := evidence.smote_sentence(card, audits):
+        say(sentence)
+    table(evidence.performance_rows(card), evidence.PERFORMANCE_COLUMNS, "The models tried")
+    left, right = st.columns([2, 3], gap="large")
+    with left:
+        draw(charts.calibration_chart(audits), "Predicted risk against what happened")
+    with right:
+        rows = evidence.tier_rows(audits)
+        table(rows, list(rows[0]), "What each model does to the tiers")
+        note(
+            "A model on the dotted line gives true chances; one below it overstates risk. Tiers "
+            "set by share follow only the order of scores, but a fixed cut-off follows their level."
+        )
+    return None
+
+
+def _columns(card: Card) -> None:
+    if populations := [name for name in card.inputs if name][:4]:
+        for number, (name, place) in enumerate(
+            zip(populations, st.columns(len(populations)), strict=True)
+        ):
+            with place:
+                st.markdown(f"**{plain(name)}**")
+                chart = charts.drivers_chart(card, name)
+                draw(chart, "What moves this population’s scores", key=f"drivers_{number}")
+    rows = [
+        {"Left out": each.column, "Why": each.reason}
+        for each in sorted(card.design.left_out, key=lambda each: not each.gives_outcome_away)
+    ]
+    table(rows, ["Left out", "Why"], "Columns that the model does not read")
+    note("To put one back, open Train again, then Columns and split.")
+
+
+def _proxies(card: Card) -> None:
+    if not card.proxies:
+        return needs("Choose sensitive attributes to see what stands in for them.", "data")
+    say(evidence.proxies_sentence(card))
+    return draw(charts.proxies_chart(card), "The columns that tell most of a sensitive attribute")
+
+
+def _faithful(bench: Bench, replica: Replica) -> None:
+    faithful = bench.once("faithful", lambda: evidence.faithfulness(replica))
+    if faithful is None:
+        return needs("Add deployed scores or tiers, and train again, to compare with them.", "data")
+    say(faithful.sentence)
+    with st.container(width=560):
+        draw(charts.agreement_chart(faithful), "Students by deployed tier and replica’s tier")
+    return note("The lower the agreement, the less the replica tells of the deployed system.")
+
+
+def _by_week(work: Workspace, bench: Bench, replica: Replica) -> None:
+    if replica.card.design.window is None:
+        return say("This model predicts at intake. Add an activity log under Train again.")
+    if bench.comparing:
+        return jobs.watch(bench.comparing, key="comparing")
+    if not replica.by_day:
+        say("A later prediction is more accurate, but by then some students have gone.")
+        activity = bench.activity or activity_for(bench.records)
+        if activity is None:
+            return say("A saved audit does not hold the log. Add it under Train again.")
+        st.button("Compare prediction weeks", on_click=bench.compare_days, args=(activity,))
+        return None
+    rows = bench.once("days", lambda: evidence.day_rows(replica))
+    say(evidence.waiting_sentence(rows))
+    metric = st.selectbox(
+        "Gap", TIER_METRICS, index=1, format_func=lambda name: TIER_METRICS[name].label, width=240
+    )
+    left, right = st.columns(2, gap="large")
+    with left:
+        draw(charts.accuracy_by_week_chart(rows), "Accuracy, and students left to help, by week")
+    with right:
+        chart = charts.gaps_by_week_chart(rows, metric, work.settings.tolerances.rate)
+        draw(chart, "Each attribute’s gap by week")
+    table(*evidence.day_table(rows, metric), "Accuracy and gaps by week, with 95% intervals")
+    return note("Each week is XGBoost trained afresh, and judged on those still enrolled then.")
+
+
+def _card(replica: Replica) -> None:
+    for heading, text in replica.card.facts().items():
+        st.markdown(f"**{heading}:** {plain(text)}")
+    st.download_button("Save the model", replica.model.to_bytes, "model.zip", "application/zip")
+    note("The file holds the model and this card, and no student’s record.")
