@@ -24,7 +24,7 @@ class Bounded(Tally):
 
     @property
     def exact(self) -> Array:
-        """The groups whose students are all their own, and all there."""
+        """The groups whose students are all their own and all there, whatever their outcomes."""
         return self.least.n == self.most.n
 
 
@@ -53,17 +53,21 @@ class LeastPairs(RatePairs):
     def __init__(self, rates: RateRange, tolerances: Tolerances) -> None:
         judgeable = rates.most >= tolerances.min_group
         judged = rates.shown & (rates.fewest >= tolerances.min_group)
-        self.partial = bool((judgeable & ~judged).any())
         self.rates, self.among = (rates.lowest + rates.highest) / 2, rates.fewest
         low, high = rates.interval(critical_value(int(judgeable.sum())))
         least = rates.lowest[:, None] - rates.highest
         lower = least - np.hypot((rates.lowest - low)[:, None], high - rates.highest)
         Pairs.__init__(self, least, lower, -lower.T, judged, tolerances.rate)
+        # Unknown if a group that the exact audit may judge is left out here.
+        self.at_most: float | None = None
+        if (judged == judgeable).all():
+            both = np.outer(judged, judged) & ~np.eye(len(judged), dtype=bool)
+            self.at_most = float(np.max(-least, where=both, initial=0))
 
     def gap(self, labels: tuple[str, ...], present: Array, at: tuple[int, ...] = ()) -> Gap:
         gap = self.headline(labels, present, np.nan)
         gap = replace(gap, value=gap.value and max(gap.value, 0.0), chance=None)
-        return in_part(gap) if self.partial else gap
+        return in_part(gap) if self.at_most is None else gap
 
 
 def in_part(gap: Gap) -> Gap:

@@ -13,7 +13,7 @@ from ews_core.report.disclosure.rules import SMALL
 MOST_STEPS = 20
 FEWEST_IN_A_STEP = 50
 # Rounding moves a rate among fewer students than this too far for it to be worth giving.
-FEWEST_IN_A_RATE = 50
+FEWEST_IN_A_RATE = 100
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec.structs import replace
 
 from ews_core.auditing import meaning
 from ews_core.auditing.tables import tier_rows
+from ews_core.remedies.replicas import is_audit_of
 from ews_core.report.disclosure import SMALL, Protected
 from ews_core.report.disclosure.grid import coarse
 from ews_core.report.disclosure.rules import hide
@@ -16,13 +16,9 @@ from ews_core.report.document import texts
 from ews_core.report.document.blocks import Block, Cell, Chart, Facts, Table, Text
 from ews_core.report.document.figures import counts_table, heading, write
 from ews_core.report.stage_charts import outcome_chart
-from ews_core.settings import Tiers
 from ews_core.study import Study
 from ews_core.version import __version__
 from ews_core.wording import listed, percent
-
-if TYPE_CHECKING:
-    from ews_core.models.card import Card
 
 MOST_DRIVERS = 8
 _SMALL_COUNT = re.compile(r"(?<![\d.,])[1-9] (student|row|cell)s?\b")
@@ -33,10 +29,10 @@ def outcomes(study: Study, audit: Protected, attribute: str | None) -> Iterator[
     if not audit.has_outcomes:
         yield Text("Too few outcomes are known to tell who is reached and who is missed.")
         return
+    values = listed([f"“{value}”" for value in roles.at_risk], most=20)
     yield Text(
-        f"A student counts as not completing when “{roles.outcome}” is "
-        f"{' or '.join(f'“{value}”' for value in roles.at_risk)}. A blank outcome is unknown, and "
-        "never a success."
+        f"Not completing means that “{roles.outcome}” is {'one of ' * (len(roles.at_risk) > 1)}"
+        f"{values}. A blank outcome is unknown, and never a success."
     )
     kinds = meaning.outcome_rows(audit, None)
     if audit.whole(None)[0] and len(kinds) > 1:
@@ -120,7 +116,14 @@ def data(study: Study, audit: Protected) -> Iterator[Block]:
     yield counts_table(audit, None)
 
 
-def model_card(card: "Card", audit: Protected) -> Iterator[Block]:
+def is_of_replica(study: Study) -> bool:
+    return bool(study.replica and is_audit_of(study.replica, study.audit))
+
+
+def model_card(study: Study, audit: Protected) -> Iterator[Block]:
+    if study.replica is None:
+        return
+    card = study.replica.card
     # The notes of training can quote a cell, and the sizes could be subtracted from the audit's.
     design = replace(card.design, notes=(), had_left=int(coarse(card.design.had_left)))
     rounded = replace(
@@ -129,10 +132,11 @@ def model_card(card: "Card", audit: Protected) -> Iterator[Block]:
         sizes={part: int(coarse(size)) for part, size in card.sizes.items()},
         performance=tuple(replace(p, students=int(coarse(p.students))) for p in card.performance),
     )
-    withheld = () if audit.bounded().exact.all() else ("Split", "Accuracy")
+    withheld = () if audit.all_whole(None) else ("Split", "Accuracy")
     yield Text(
-        "The scores in this audit come from a replica, trained on the institution's records. It "
-        "shows what such a model does, and is not the system in use. Counts are rounded to 10."
+        "A replica was trained on the institution's records. It shows what such a model does, and "
+        f"is not the system in use. This audit is {'not ' * (not is_of_replica(study))}of its "
+        "scores. Counts here are rounded to 10."
     )
     yield Facts(
         [
@@ -165,15 +169,7 @@ def method(study: Study, audit: Protected) -> Iterator[Block]:
         "To run the audit again, save the settings below as settings.toml, and give the command "
     )
     again += "ews-audit audit FILE --settings settings.toml"
-    if not audit.bounded().exact.all():
-        # The sizes of the tiers would give back a hidden count of everyone.
-        tiers = Tiers(flagged=settings.tiers.flagged, quota_per=settings.tiers.quota_per)
-        if None not in cutoffs.values():
-            tiers = replace(tiers, high_cutoff=cutoffs["high"], medium_cutoff=cutoffs["medium"])
-        elif not settings.tiers.is_unset:
-            again += ". The sizes of the tiers are withheld: ask the analyst for them"
-        settings = replace(settings, tiers=tiers)
-    if study.policy or study.replica:
+    if study.policy or is_of_replica(study):
         again += ". The remedy and the replica are not in the settings: open the saved audit"
     facts = {
         "Made with": f"EWS Audit {__version__}",

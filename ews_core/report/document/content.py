@@ -8,6 +8,7 @@ from ews_core.auditing import meaning
 from ews_core.auditing.findings import Finding
 from ews_core.auditing.metrics import METRICS, RATES
 from ews_core.auditing.scenarios import describe
+from ews_core.auditing.stages import Step
 from ews_core.report import RuleName
 from ews_core.report.disclosure import Protected, protect
 from ews_core.report.document import background, figures, options, story, texts
@@ -24,7 +25,7 @@ from ews_core.report.document.blocks import (
 )
 from ews_core.report.stage_charts import trace_chart
 from ews_core.study import Study
-from ews_core.wording import listed
+from ews_core.wording import MISSING, listed
 
 FINDINGS_ON_PAGE_ONE = 3
 GROUPS_ON_PAGE_ONE = 8
@@ -46,17 +47,13 @@ def compose(
             "Stages",
             [*_stages(audit), *options.advising(study, audit, reviews or ())],
         ),
-        ("The figures for each group", "Groups", _groups(audit)),
         ("What could not be judged", "Not judged", _unjudged(audit)),
         ("Scenarios and remedies considered", "Scenarios", options.options(study, audit)),
         ("Questions that no data can answer", "Checklist", [_typed(notes, meaning.CHECKLIST)]),
         ("Oversight, appeals and decision", "Decision", [_typed(notes, texts.GOVERNANCE)]),
         ("Limits", "Limits", map(Text, texts.LIMITS)),
-        (
-            "Model card",
-            "Model card",
-            background.model_card(study.replica.card, audit) if study.replica else (),
-        ),
+        ("The figures for each group", "Groups", _groups(audit)),
+        ("Model card", "Model card", background.model_card(study, audit)),
         ("Method and settings", "Method", background.method(study, audit)),
         ("Glossary", "Glossary", [Facts(list(texts.GLOSSARY.items()))]),
     ]
@@ -88,7 +85,7 @@ def _audited(study: Study, audit: Protected) -> str:
     (students,) = figures.count_of(audit, lambda tally: tally.n, None)
     what = "outcomes"
     if audit.has_tiers:
-        what = "risk tiers" + " from a replica model" * bool(study.replica)
+        what = "risk tiers" + " from a replica model" * background.is_of_replica(study)
     text = f"This audit examined the {what} of {students if students[0].isdigit() else 'a few'} "
     text += "simulated students" if study.records.simulated else "students"
     for name, values in study.settings.only.items():
@@ -97,8 +94,7 @@ def _audited(study: Study, audit: Protected) -> str:
         text += f", by {listed(names)}"
     if not audit.has_tiers:
         return f"{text}."
-    if audit.bounded().exact.all():
-        text += f". The tiers are {describe(audit).partition(';')[0]}"
+    text += f". The tiers are {describe(audit).partition(';')[0]}"
     if study.policy:
         text += f", under the remedy “{study.policy.name}”"
     flagged = "High Risk" if audit.tiers.flagged == "high" else "High or Medium Risk"
@@ -173,27 +169,32 @@ def _stages(audit: Protected) -> Iterator[Block]:
         if any(step.ratio for step in followed.steps):
             charts.append(trace_chart(followed, "ratio"))
         yield Chart(f"{figures.write('between', followed.between)}, stage by stage", charts)
-        rows = [[Cell(figures.write("stage", step.stage))] for step in followed.steps]
-        for row, step in zip(rows, followed.steps, strict=True):
-            for column, estimate in (("difference", step.difference), ("ratio", step.ratio)):
-                ends = (estimate.value, *estimate.interval) if estimate else ()
-                value, *interval = [figures.write(column, end) for end in ends] or ["–"]
-                row.append(Cell(value, " to ".join(interval)))
-        head = [figures.heading(column) for column in ("stage", "difference", "ratio")]
+        rows = [
+            [Cell(figures.heading(scale)), *(_estimate(step, scale) for step in followed.steps)]
+            for scale in ("difference", "ratio")
+        ]
+        head = ["Gap", *(figures.write("stage", step.stage) for step in followed.steps)]
         yield Table(f"{name}: the gap at each stage", head, rows)
+
+
+def _estimate(step: Step, scale: str) -> Cell:
+    if (estimate := getattr(step, scale)) is None:
+        return Cell(MISSING)
+    value, *interval = (figures.write(scale, end) for end in (estimate.value, *estimate.interval))
+    return Cell(value, " to ".join(interval))
 
 
 def _groups(audit: Protected) -> Iterator[Block | None]:
     yield Text(texts.HIDING, "note")
-    for name in list(audit.students.attributes) or [None]:
-        if name is not None:
-            yield Text(name, "heading")
+    if audit.metrics and not audit.students.attributes:
+        yield figures.rates_table(audit, None)
+    for name in audit.students.attributes:
+        yield Text(name, "heading")
         if audit.metrics:
-            yield None if name is None else figures.gaps_table(audit, name)
+            yield figures.gaps_table(audit, name)
             yield figures.rates_table(audit, name)
-        if name is not None:
-            yield figures.counts_table(audit, name)
-            yield figures.tiers_table(audit, name)
+        yield figures.counts_table(audit, name)
+        yield figures.tiers_table(audit, name)
 
 
 def _unsettled(audit: Protected) -> dict[str, list[str]]:

@@ -1,6 +1,7 @@
 """Tables and charts of a protected audit, with ranges wherever a hidden cell leaves a doubt."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from ews_core.auditing.counts import Array, Tally
 from ews_core.auditing.gaps import Gap
 from ews_core.auditing.metrics import METRICS, RATES, Rate
 from ews_core.records.students import TIER_NAMES, UNKNOWN
-from ews_core.report.columns import COLUMNS
+from ews_core.report.columns import COLUMNS, cell
 from ews_core.report.disclosure import Protected
 from ews_core.report.disclosure.rules import HIDDEN
 from ews_core.report.document.blocks import Cell, Chart, Table
@@ -17,7 +18,7 @@ from ews_core.report.style import VERDICT_COLOURS
 from ews_core.wording import MISSING
 
 # A group with no more than this share of its students in doubt is still worth a figure.
-NEARLY = 0.02
+NEARLY = 0.03
 
 
 def heading(column: str) -> str:
@@ -73,18 +74,10 @@ def rates_table(audit: Protected, attribute: str | None) -> Table:
 
 
 def _auc(audit: Protected, attribute: str | None) -> list[Cell]:
-    whole, nearly = audit.whole(attribute), audit.whole(attribute, within=NEARLY)
+    aucs, ranked = audit.score_counts(attribute).auc.tolist(), audit.ranked(attribute)
     return [
-        Cell(
-            HIDDEN
-            if not nearly[at]
-            else MISSING
-            if np.isnan(auc)
-            else write("auc", auc)
-            if whole[at]
-            else f"about {auc:.2f}"
-        )
-        for at, auc in enumerate(audit.score_counts(attribute).auc)
+        Cell(cell({"auc": auc}, "auc") if shown else HIDDEN)
+        for auc, shown in zip(aucs, ranked, strict=True)
     ]
 
 
@@ -119,15 +112,18 @@ def tiers_table(audit: Protected, attribute: str) -> Table | None:
 def gaps_table(audit: Protected, attribute: str) -> Table:
     rows = []
     for metric in audit.metrics:
-        gap, exact = audit.all_gaps(attribute)[metric], audit.is_exact(attribute, metric)
+        gap, most = audit.all_gaps(attribute)[metric], audit.at_most(attribute, metric)
+        verdict = _verdict(gap, most)
+        if gap.named_pair != gap.between:
+            verdict = replace(verdict, text=f"{verdict.text}: {write('between', gap.named_pair)}")
         rows.append(
             [
                 Cell(METRICS[metric].label),
                 Cell(write("between", gap.between) if gap.between else MISSING),
-                _verdict(gap, exact),
-                _size(gap, exact),
+                verdict,
+                _size(gap, most),
                 Cell(write("ratio", gap.ratio) if gap.ratio else MISSING),
-                Cell(write("chance", gap.chance) if gap.chance and exact else MISSING),
+                Cell(write("chance", gap.chance) if gap.chance and most is not None else MISSING),
             ]
         )
     head = [heading(name) for name in ("metric", "between", "verdict", "value", "ratio", "chance")]
@@ -139,26 +135,28 @@ def scorecard_table(audit: Protected) -> Table:
     for attribute in audit.students.attributes:
         rows.append([Cell(attribute)])
         for metric in audit.metrics:
-            gap, exact = audit.all_gaps(attribute)[metric], audit.is_exact(attribute, metric)
-            verdict, size = _verdict(gap, exact), _size(gap, exact)
+            gap, most = audit.all_gaps(attribute)[metric], audit.at_most(attribute, metric)
+            verdict, size = _verdict(gap, most), _size(gap, most)
             text = size.text if gap.value is None else f"{verdict.text[0]} {size.text}"
             rows[-1].append(Cell(text, size.interval, verdict.colour))
     head = [heading("attribute"), *(METRICS[metric].label for metric in audit.metrics)]
     return Table("The largest gap between two groups, in points, with its 95% interval", head, rows)
 
 
-def _verdict(gap: Gap, exact: bool) -> Cell:
+def _verdict(gap: Gap, most: float | None) -> Cell:
     text = write("verdict", gap.verdict)
-    if not exact and gap.verdict in ("inconclusive", "not_estimable"):
+    if most != (gap.value or 0) and gap.verdict in ("inconclusive", "not_estimable"):
         text = "? Partly hidden"
     return Cell(text, colour=VERDICT_COLOURS[gap.verdict])
 
 
-def _size(gap: Gap, exact: bool) -> Cell:
+def _size(gap: Gap, most: float | None) -> Cell:
     if gap.value is None or gap.interval is None:
-        return Cell(MISSING if exact else HIDDEN)
+        return Cell(HIDDEN if most is None else MISSING)
     value, low, high = (write("value", figure) for figure in (gap.value, *gap.interval))
-    return Cell(value, f"{low} to {high}") if exact else Cell(f"≥ {value}", f"{low} or more")
+    if most is None:
+        return Cell(f"≥ {value}", f"{low} or more")
+    return Cell("–".join(dict.fromkeys([value, write("value", most)])), f"{low} to {high}")
 
 
 def rate_chart(audit: Protected, attribute: str, measure: str, *, most: int) -> Chart | None:
@@ -182,6 +180,8 @@ def rate_chart(audit: Protected, attribute: str, measure: str, *, most: int) -> 
     chart.update_traces(
         mode="markers+text",
         text=[audit.rule.share(rates.lowest[at], rates.highest[at]) for at in shown],
-        textposition="top left",
+        textposition="middle right",
     )
+    reach = 1.2 * max(intervals[at][1] for at in shown)
+    chart.update_layout(height=190 + 28 * len(rows), xaxis_range=[0, min(reach, 1.19)])
     return Chart(caption, [chart])

@@ -1,6 +1,7 @@
 """The scenarios and remedies considered, and what advisors did, all in rounded counts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -27,11 +28,11 @@ from ews_core.wording import percent, times
 
 MOST_COLUMNS = 5
 # A group with more than this share of its students in doubt is left out of a rounded gap.
-ROUGHLY = 0.25
+ROUGHLY = 0.1
 ROUNDED = (
-    "Counts here are rounded to 10 and rates are worked out from them, so they can differ a little "
-    f"from the rest of the report. Gaps leave out groups with fewer than {FEWEST_IN_A_RATE} "
-    "students in the rate, or with many in hidden cells."
+    "Counts here are rounded to 10 and rates are worked out from them, so they can differ by a few "
+    "points from the rest of the report. Gaps leave out groups with fewer than "
+    f"{FEWEST_IN_A_RATE} students in the rate, or with many in hidden cells."
 )
 
 
@@ -43,9 +44,18 @@ def options(study: Study, audit: Protected) -> Iterator[Block]:
     if audit.has_outcomes and audit.basis != "deployed":
         yield from _curve(audit)
     yield Text("Scenarios", "heading")
+    yield from _scenarios(study, audit)
+    yield Text("Remedies", "heading")
+    yield from _remedies(study, audit)
+
+
+def _scenarios(study: Study, audit: Protected) -> Iterator[Block]:
     scenarios = dict(study.scenarios)
     if study.scenario not in scenarios.values():
         scenarios["As reported"] = study.scenario
+    if len(scenarios) == 1:
+        yield Text("No other cut-offs were pinned for comparison.")
+        return
     reported = next(name for name, each in scenarios.items() if each == study.scenario)
     yield Text(f"The rest of this report describes the scenario “{reported}”.")
     partial = next(
@@ -55,8 +65,6 @@ def options(study: Study, audit: Protected) -> Iterator[Block]:
         yield Text("All are counted on the students whom the remedy was not fitted to.", "note")
     audits = {name: study.audit_of(each, beside=partial) for name, each in scenarios.items()}
     yield from _side_by_side("Scenarios", audit, audits)
-    yield Text("Remedies", "heading")
-    yield from _remedies(study, audit)
 
 
 def _curve(audit: Protected) -> Iterator[Block]:
@@ -76,40 +84,50 @@ def _remedies(study: Study, audit: Protected) -> Iterator[Block]:
     if study.policy:
         uses = " It uses a student's group to decide." * study.policy.uses_groups
         yield Text(f"This report is of the tiers under the remedy “{study.policy.name}”.{uses}")
+    key = ("report remedies", study.audit.tiers, audit.tolerances, audit.rule, bool(study.replica))
+    # Fitting takes most of a report's time, and all three formats want the same.
+    yield from study.audit.ledger.keep(key, lambda: list(_compared(study, audit)))
+
+
+def _compared(study: Study, audit: Protected) -> Iterator[Block]:
     try:
-        compared = remedies.compare(study.audit, replica=study.replica)
+        compared = remedies.compare_study(study)
     except InputError:
         yield Text("None could be compared: remedies need scores, groups and enough outcomes.")
         return
     best = compared.recommendation.name
     yield Text(
-        f"Each was fitted to {compared.holdout.fitted_to}, and judged on "
-        f"{compared.holdout.judged_on}. "
+        "Each is judged on students whose outcomes it never saw, so even the tiers as they are "
+        "may have other figures here. "
         + (f"“{compared[best].title}” does best." if best else f"{NONE}.")
     )
     results = [compared.baseline, *compared]
     audits = {each.title + " *" * each.uses_groups: each.audit for each in results}
-    yield from _side_by_side("Remedies", audit, audits)
     if any(each.uses_groups for each in results):
         yield Text("* Uses a student's group to decide, which is unlawful in some places.", "note")
+    yield from _side_by_side("Remedies", audit, audits)
 
 
-def _side_by_side(title: str, audit: Protected, audits: dict[str, Allocation]) -> Iterator[Table]:
+def _side_by_side(
+    title: str, audit: Protected, audits: Mapping[str, Allocation]
+) -> Iterator[Table]:
     columns = {name: _figures(audit, audit.alike(each)) for name, each in audits.items()}
     figures = list(dict.fromkeys(name for column in columns.values() for name in column))
     for names in np.array_split(np.array(list(columns), object), -(-len(columns) // MOST_COLUMNS)):
         rows = [
             [Cell(row), *(Cell(columns[name].get(row, "–")) for name in names)] for row in figures
         ]
-        yield Table(f"{title}: gaps in points, with their ratio", ["Figure", *names], rows)
+        yield Table(
+            f"{title}: rounded figures; gaps in points, with their ratio", ["Figure", *names], rows
+        )
 
 
 def _figures(audit: Protected, other: Allocation) -> dict[str, str]:
     everyone, period = rounded_tally(other, None, other.flagged_places).pooled(), other.period
-    figures = {"Tiers": describe(other)} if audit.bounded().exact.all() else {}
-    figures[f"Flagged {period.phrase}"] = _count(coarse(round(everyone.n_flagged / period.years)))
+    figures = {"Tiers": describe(other)}
+    figures[f"Flagged {period.phrase}"] = _count(coarse(everyone.n_flagged // period.years))
     if other.has_outcomes:
-        missed = coarse(round(everyone.fn / period.years))
+        missed = coarse(everyone.fn // period.years)
         figures[f"Non-completers missed {period.phrase}"] = _count(missed)
         for rate in (RATES["reached"], RATES["false_alarm"]):
             figures[rate.label] = _share(rate.hits(everyone), rate.among(everyone))
@@ -124,10 +142,13 @@ def _figures(audit: Protected, other: Allocation) -> dict[str, str]:
 def _gap(audit: Protected, attribute: str, rate: Rate, tally: Tally) -> str:
     among = rate.among(tally) * audit.whole(attribute, within=ROUGHLY)[:-1]
     tolerances = replace(audit.tolerances, min_group=FEWEST_IN_A_RATE)
-    pairs = RatePairs(np.minimum(rate.hits(tally), among), among, tolerances)
-    if np.isnan(pairs.value):
+    hits = np.minimum(rate.hits(tally), among)
+    # A count of 0 stands for any under 10: its middle is the best guess, and gives no ratio.
+    pairs = RatePairs(np.minimum(np.maximum(hits, SMALL // 2), among), among, tolerances)
+    told = hits[pairs.judged] > 0
+    if np.isnan(pairs.value) or not told.any():
         return HIDDEN
-    ratio = "" if np.isnan(pairs.ratio) else f" ({times(float(pairs.ratio))})"
+    ratio = f" ({times(float(pairs.ratio))})" if told.all() else ""
     return f"{pairs.value * 100:.0f}{ratio}"
 
 
@@ -147,7 +168,9 @@ def advising(study: Study, audit: Protected, reviews: Sequence[Review]) -> Itera
     yield Text("The last stage: what advisors did", "heading")
     yield Text(f"Contacts and overrides among students {everyone.scope}, rounded to 10.")
     shown = ("raised", "lowered", "due", "due_contacted")
-    for name, attribute in (audit.students.attributes or {"Everyone": None}).items():
+    attributes: dict[str, Any] = audit.students.attributes or {"Everyone": None}
+    for name, attribute in attributes.items():
+        # The stage counts by whatever groups it is handed, here the pooled ones.
         stage = attribute and review_stage(study, reviews, attribute)
         rows = []
         for row in [*(stage.rows if stage else ()), *everyone.rows]:

@@ -6,7 +6,7 @@
   font: ("Noto Sans", "Segoe UI", "Helvetica Neue", "Arial", "Liberation Sans", "Noto Sans Arabic", "Noto Sans CJK SC"),
   size: 9.5pt, lang: "en", region: "gb", fill: rgb("#1B2030"), ligatures: false,
 )
-#set par(leading: 0.62em, spacing: 1em)
+#set par(leading: 0.62em, spacing: 1.25em)
 #set page(paper: "a4", margin: (x: 2cm, top: 1.9cm, bottom: 2.1cm), footer: context {
   set text(7.5pt, fill: grey)
   grid(columns: (1fr, auto), gutter: 2em,
@@ -30,24 +30,24 @@
 
 #let words(it) = {
   if it.style == "heading" { heading(level: 2, outlined: false, it.text) }
-  else if it.style == "lead" { par(text(12pt, weight: "bold", it.text)) }
-  else if it.style == "note" { par(text(8pt, fill: grey, it.text)) }
+  else if it.style == "lead" { par(text(1.25em, weight: "bold", it.text)) }
+  else if it.style == "note" { block(sticky: it.at("opens", default: false), text(8pt, fill: grey, it.text)) }
   else if it.style == "code" {
     block(fill: rgb("#F6F7FA"), inset: 8pt, width: 100%, text(8.5pt, raw(it.text)))
-  } else { par(it.text) }
+  } else { block(sticky: it.at("opens", default: false), par(it.text)) }
 }
 
 #let facts(it) = block(
   width: 100%, breakable: not it.boxed or it.items.map(pair => pair.at(1).len()).sum() > 1500,
   ..if it.boxed { (fill: tint, inset: (x: 10pt, y: 4pt), stroke: (left: 3pt + navy)) },
-  grid(
-    columns: (1fr, 2.4fr), inset: (y: 5pt, right: 8pt),
+  wrapping(grid(
+    columns: (1fr, if it.items.any(pair => pair.first().len() > 45) { 1.4fr } else { 2.6fr }), inset: (y: 5pt, right: 8pt),
     stroke: if not it.boxed { (top: 0.4pt + rule) },
     ..it.items.map(((label, value)) => (
       strong(label),
       if value == "" { text(fill: grey, emph[Not yet recorded]) } else { value },
     ).map(grid.cell.with(breakable: value.len() > 600))).flatten(),
-  ),
+  )),
 )
 
 #let figures(it) = block(breakable: it.rows.len() > 14, above: 1.4em, {
@@ -93,11 +93,19 @@
   block(below: 1.1em, text(21pt, weight: "bold", fill: navy, report.title))
   text(fill: grey, report.subtitle)
 })
-#report.sections.first().blocks.map(draw).join()
+// Page one takes the largest type that keeps it to one page.
+#context {
+  let sized(size) = { set text(size); report.sections.first().blocks.map(draw).join() }
+  let room = 27.4cm - here().position().y
+  let fits(size) = measure(sized(size), width: 17cm).height < room
+  sized(((10.5pt, 9.5pt).filter(fits) + (8.5pt,)).first())
+}
 #pagebreak()
 #heading(level: 2, outlined: false)[Contents]
 #outline(title: none, depth: 1)
 #for (number, section) in report.sections.enumerate().slice(1) {
   heading(level: 1, [#number. #section.title])
-  section.blocks.map(draw).join()
+  // Words stay with the chart or table that they introduce.
+  let opens(at) = at + 1 < section.blocks.len() and (at == 0 or section.blocks.at(at + 1).kind == "chart")
+  section.blocks.enumerate().map(((at, it)) => draw(it + (opens: opens(at)))).join()
 }

@@ -4,20 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.cohorts import by_cohort
 from ews_core.auditing.findings import Finding, findings, overview
 from ews_core.auditing.metrics import METRICS, RATES
 from ews_core.auditing.stages import Trace, trace
 from ews_core.auditing.subgroups import Subgroup, search
 from ews_core.records.students import AT_RISK, COMPLETED, Attribute
-from ews_core.report.disclosure import Protected
+from ews_core.report.disclosure import SMALL, Protected
 from ews_core.report.disclosure.rules import HIDDEN, none_small
 from ews_core.report.document.figures import NEARLY, count_of, rate_of
-from ews_core.wording import points
+from ews_core.wording import listed, points, roughly
 
 
 def opening_sentence(audit: Protected) -> str:
-    if audit.bounded().exact.all() and audit.rule.step == 1:
+    if audit.bounded().exact.all() and audit.all_whole(None) and audit.rule.step == 1:
         return overview(audit)
     (students,) = count_of(audit, lambda tally: tally.n, None)
     if students == HIDDEN:
@@ -37,9 +38,25 @@ def told_findings(audit: Protected) -> list[Finding]:
     """Ranked as on screen. What could not be judged has a section of its own."""
     subgroups = [subgroup for subgroup in search(audit) if _can_tell(audit, subgroup)]
     # A change between cohorts might be that of a group which has lost students to the pool.
-    intact = all(audit.whole(name)[audit.present(name)].all() for name in audit.students.attributes)
+    intact = all(map(audit.all_whole, [None, *audit.students.attributes]))
     found = findings(audit, subgroups, by_cohort(audit) if intact else [])
     return [_retold(audit, finding) for finding in found if finding.kind != "unjudged"]
+
+
+def untold(exact: Allocation, audit: Protected) -> str | None:
+    """For the analyst alone: the concerns that hiding keeps out of the report."""
+    lost = [
+        f"the {METRICS[metric].label.lower()} by {name}"
+        for name in exact.students.attributes
+        for metric, gap in exact.all_gaps(name).items()
+        if gap.verdict == "concern" and audit.all_gaps(name)[metric].verdict != "concern"
+    ]
+    return (
+        f"The report cannot show these as concerns, because they rest on counts under {SMALL}: "
+        f"{listed(lost)}. Tell the committee yourself, or merge small groups on the Data page."
+        if lost
+        else None
+    )
 
 
 def _can_tell(audit: Protected, subgroup: Subgroup) -> bool:
@@ -57,8 +74,8 @@ def _can_tell(audit: Protected, subgroup: Subgroup) -> bool:
 
 
 def _retold(audit: Protected, finding: Finding) -> Finding:
-    name, rate = finding.attribute, METRICS[finding.metric].rate if finding.kind == "gap" else None  # type: ignore[index]
-    if name is None or rate is None:
+    name, metric = finding.attribute, finding.metric
+    if finding.kind != "gap" or not (name and metric and (rate := METRICS[metric].rate)):
         return finding
     labels = audit.attribute(name).labels
     pair = np.array([labels.index(label) for label in finding.groups[name]])
@@ -67,10 +84,13 @@ def _retold(audit: Protected, finding: Finding) -> Finding:
     if exact and (audit.tiers.flagged == "high" or _apart(audit, name, pair, half=False)):
         return finding
     high, low = (rate_of(audit, rate, name)[group].text for group in pair)
-    least = np.floor((rates.lowest[pair[0]] - rates.highest[pair[1]]) * 100) / 100
+    sure = rates.exact[pair].all()
+    gap = rates.lowest[pair[0]] - rates.highest[pair[1]]
+    size = points(gap) if sure else f"at least {points(np.floor(gap * 100) / 100)}"
     text = (
         f"{rate.label}: {high} in “{labels[pair[0]]}”, against {low} in “{labels[pair[1]]}”. "
-        f"The gap is at least {points(least)}, and more than chance."
+        f"The gap of {size} is more than chance, and comes to {'about' if sure else 'at least'} "
+        f"{roughly(finding.students)} students {audit.period.phrase}."
     )
     return replace(finding, text=text, origin=None)
 
@@ -79,7 +99,7 @@ def told_trace(audit: Protected, attribute: str) -> tuple[str, Trace] | None:
     """The headline pair's, or else that of the widest pair of groups that are nearly whole."""
     labels, whole = audit.attribute(attribute).labels, audit.whole(attribute)
     between = None
-    if not whole[audit.present(attribute)].all():
+    if not audit.all_whole(attribute):
         groups = np.flatnonzero(audit.whole(attribute, within=NEARLY))
         rate = RATES["flagged" if audit.has_tiers else "non_completion"]
         groups = groups[np.argsort(rate.of(audit.tally(attribute))[groups], kind="stable")]

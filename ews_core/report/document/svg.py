@@ -39,7 +39,7 @@ def as_svg(figure: go.Figure, beside: int = 1) -> str:
     layout, width = figure.layout, WIDTH // beside
     x, y = _axis(figure, "x"), _axis(figure, "y")
     height = round(layout.height * 0.66)
-    top = 6 + (LINE + 8) * bool(layout.title.text)
+    top: float = 6 + (LINE + 8) * bool(layout.title.text)
     legend = list(_legend(figure, top + 8, width))
     top = max([top, *(bottom for _, bottom in legend)])
     under = LINE * (max(len(label.split("<br>")) for _, label in x.ticks) + bool(x.title)) + 10
@@ -89,11 +89,12 @@ def _frame(x: _Axis, y: _Axis, height: int) -> Iterator[str]:
         if x.gridded:
             yield _line([(x.at(value), y.start), (x.at(value), y.end)], FAINT)
         # Names under a chart stand close together, and need smaller type than numbers do.
-        size = "" if x.gridded else 'font-size="10"'
+        size = "" if x.gridded else 'font-size="9"'
         for number, line in enumerate(label.split("<br>"), 1):
             yield _text(x.at(value), y.start + LINE * number, line, "middle", size)
     for value, label in y.ticks:
-        yield _line([(x.start, y.at(value)), (x.end, y.at(value))], FAINT)
+        if y.gridded:
+            yield _line([(x.start, y.at(value)), (x.end, y.at(value))], FAINT)
         yield _text(x.start - 8, y.at(value) + 4, label, "end")
     if x.title:
         yield _text((x.start + x.end) / 2, height - 5, x.title, "middle")
@@ -133,7 +134,9 @@ def _scatter(trace: Any, x: _Axis, y: _Axis) -> Iterator[str]:
             yield f'<path d="M{left} {top - radius:.1f}{sides}" fill="{colour}"/>'
         else:
             yield f'<circle cx="{left}" cy="{top}" r="{radius:.1f}" fill="{colour}"/>'
-        if "text" in trace.mode:
+        if "text" in trace.mode and trace.textposition == "middle right":
+            yield _text(whisker[1][0] + 9, top + 4, trace.text[at], "start", 'font-weight="600"')
+        elif "text" in trace.mode:
             yield _text(left - 6, top - 8, trace.text[at], "end", 'font-weight="600"')
 
 

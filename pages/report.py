@@ -1,0 +1,102 @@
+"""What goes in the minutes?"""
+
+import re
+from datetime import date
+from functools import partial
+
+import streamlit as st
+
+from ews_core.auditing import meaning
+from ews_core.report import Kind, RuleName, write_report
+from ews_core.report.disclosure import RULES, protect
+from ews_core.report.document import texts
+from ews_core.report.document.content import page_one
+from ews_core.report.document.story import told_findings, untold
+from ews_core.wording import counted
+from pages.parts import report_blocks, reviews, saving, workspace
+from pages.parts.text import answer, note, plain
+from pages.parts.workspace import Workspace
+
+FORMATS: dict[Kind, str] = {"pdf": "PDF", "html": "web page", "xlsx": "Excel workbook"}
+
+
+def show() -> None:
+    work = workspace.current()
+    opening, downloads = st.container(), st.container(horizontal=True, vertical_alignment="center")
+    preview, typed = st.columns([3, 2], gap="large")
+    with typed:
+        rule = _rule(work)
+        _notes(work)
+    with opening:
+        answer(_readiness(work))
+    with downloads:
+        _downloads(work, rule)
+    with preview:
+        _preview(work, rule)
+    saving.show(work)
+
+
+def _readiness(work: Workspace) -> str:
+    blank = [
+        name for name in (*texts.GOVERNANCE, *meaning.CHECKLIST) if not work.notes.get(name, "")
+    ]
+    if not blank:
+        return "The report is complete, and holds no student's id or row."
+    return f"The report is ready to download. {counted(len(blank), 'answer')} can still be added."
+
+
+def _downloads(work: Workspace, rule: RuleName) -> None:
+    def make(kind: Kind) -> bytes:
+        return write_report(work, kind, rule=rule, reviews=reviews.current(work))
+
+    stem = re.sub(r"[^\w -]", "", work.notes.get("title", ""))[:60].strip() or "Audit report"
+    for kind, name in FORMATS.items():
+        file_name = f"{stem} {date.today()}.{kind}"
+        saving.download(f"Download the {name}", partial(make, kind), file_name, key=f"as_{kind}")
+
+
+def _rule(work: Workspace) -> RuleName:
+    # Kept with the notes, so that a saved audit is reported under the same rule.
+    def remember() -> None:
+        work.notes["disclosure"] = st.session_state["disclosure"]
+
+    st.session_state["disclosure"] = "uk" if work.notes.get("disclosure") == "uk" else "standard"
+    st.radio(
+        "Disclosure control",
+        list(RULES),
+        format_func=lambda name: RULES[name].label,
+        key="disclosure",
+        on_change=remember,
+    )
+    return st.session_state["disclosure"]
+
+
+def _notes(work: Workspace) -> None:
+    def box(name: str, label: str, *, line: bool = False, hint: str | None = None) -> None:
+        def remember() -> None:
+            work.notes[name] = st.session_state[key]
+
+        key = f"report_{name}"
+        st.session_state[key] = work.notes.get(name, "")
+        widget = partial(st.text_input, max_chars=120) if line else partial(st.text_area, height=68)
+        widget(label, key=key, on_change=remember, placeholder=hint)
+
+    box("title", "Title", line=True, hint=texts.TITLE)
+    box("question", "To be decided", hint="The question for page one, in your own words")
+    for name, label in texts.GOVERNANCE.items():
+        box(name, label, line=name == "review_date")
+    with st.expander("Questions that no data can answer"):
+        for name, question in meaning.CHECKLIST.items():
+            box(name, question)
+
+
+def _preview(work: Workspace, rule: RuleName) -> None:
+    if work.scratch.get("report_preview", [None])[0] != (work.audit, rule):
+        audit = protect(work.audit, rule)
+        work.scratch["report_preview"] = (work.audit, rule), audit, told_findings(audit)
+    _, audit, found = work.scratch["report_preview"]
+    if missing := untold(work.audit, audit):
+        st.warning(plain(missing))
+    note("Page one")
+    with st.container(border=True):
+        report_blocks.show(page_one(work, audit, found), key="page_one")

@@ -1,0 +1,145 @@
+import html
+import io
+import re
+import shutil
+import subprocess
+import unicodedata
+from xml.etree import ElementTree
+
+import openpyxl
+import pytest
+
+from ews_core.advising import Caseload
+from ews_core.auditing.findings import overview
+from ews_core.errors import InputError
+from ews_core.models import Recipe, train
+from ews_core.remedies import compare
+from ews_core.report import KINDS, write_report
+from ews_core.samples.college import college
+from ews_core.settings import Tiers
+from ews_core.study import Study
+
+AWKWARD = (
+    "<b>x</b><script>a()</script>",
+    "![i](y.png) **b** _c_",
+    '#panic("t") $x$ @r \\ ]',
+    "=1+1",
+    '=HYPERLINK("y")',
+    "{{ 7*7 }} %{x} &amp;",
+    "طالبات",
+    "国际学生",
+)
+
+
+def text_of(content, kind):
+    if kind == "html":
+        return html.unescape(re.sub(r"<[^>]*>", " ", content.decode()))
+    if kind == "xlsx":
+        book = openpyxl.load_workbook(io.BytesIO(content))
+        cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row]
+        assert all(cell.data_type != "f" and not cell.hyperlink for cell in cells)
+        return " ".join(str(cell.value) for cell in cells if cell.value is not None)
+    if not shutil.which("pdftotext"):
+        pytest.skip("Install Poppler's pdftotext to read PDF reports back.")
+    read = subprocess.run(["pdftotext", "-raw", "-", "-"], input=content, capture_output=True)
+    return " ".join(unicodedata.normalize("NFKC", read.stdout.decode()).split())
+
+
+def squeezed(text):
+    return "".join(text.split())
+
+
+@pytest.fixture(scope="module")
+def awkward(scored):
+    study = scored(8000, AWKWARD, header="<i>#h</i> =组")
+    study.notes |= {"title": AWKWARD[2], "decision": AWKWARD[0], "appeals": AWKWARD[3]}
+    study.set_tiers(Tiers(high_share=0.4))
+    study.pin(AWKWARD[1])
+    return study
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_users_text_stays_text_and_no_id_is_there(awkward, kind):
+    text = text_of(write_report(awkward, kind), kind)
+    for words in (*AWKWARD, "<i>#h</i> =组", overview(awkward.audit), awkward.records.digest):
+        assert squeezed(words) in squeezed(text)
+    assert not re.search(r"ID\d{7}", text)
+
+
+def test_the_web_page_is_inert_and_its_charts_hold_the_names_as_text(awkward):
+    page = write_report(awkward, "html").decode()
+    assert not re.search(r'<script|<img|<link|src=|href="[^#]|url\(', page)
+    first = ElementTree.fromstring(re.search(r"<svg.*?</svg>", page)[0])
+    assert set(AWKWARD) <= set(first.itertext())
+
+
+def test_page_one_stands_alone(awkward):
+    first = squeezed(text_of(write_report(awkward, "pdf"), "pdf").partition("Contents")[0])
+    assert "Mainfindings" in first and "Tobedecided" in first and "国际学生" in first
+    assert re.findall(r"(\d)of\d\d", first[-12:]) == ["1"]
+
+
+def test_the_workbook_holds_figures_as_numbers(scored):
+    study = scored()
+    sheet = openpyxl.load_workbook(io.BytesIO(write_report(study, "xlsx")))["Groups"]
+    rates, counts, _ = (row for row in sheet.iter_rows(values_only=True) if row[0] == "North")
+    north = study.audit.to_dict()["attributes"]["campus"]["groups"]["North"]
+    assert counts[1:4] == (north["n"], north["tiers"]["high"], north["tp"])
+    assert rates[3] == pytest.approx(north["tiers"]["high"] / north["n"], abs=5e-4)
+
+
+def test_the_printed_settings_run_the_audit_again(awkward):
+    page = write_report(awkward, "html").decode()
+    toml = html.unescape(re.search(r'<p class="code">(.*?)</p>', page, re.DOTALL)[1])
+    assert type(awkward.settings).from_toml(toml) == awkward.settings
+
+
+def test_a_replica_a_remedy_and_reviews_each_have_their_part():
+    replica = train(*college(students=6000), Recipe(model="logistic"))
+    study = Study(*replica.held_out())
+    study.replica = replica
+    study.show(compare(study.audit, only="joint")["joint"].scenario)
+    caseload = Caseload(study)
+    reviews = [
+        caseload.review(student, "contact", reviewer="Advisor 7", note="A private remark")
+        for student in caseload.find()[:23].tolist()
+    ]
+    text = " ".join(text_of(write_report(study, "html", reviews=reviews), "html").split())
+    for part in ("Model card", "What the model leans on", f"remedy “{study.policy.name}”"):
+        assert part in text
+    assert re.search(r"Share contacted .*? Everyone <10 <10 [\d,]+0 20 ", text)
+    assert "Advisor 7" not in text and "private remark" not in text
+    assert "Simulated data" in text
+
+
+@pytest.mark.parametrize(
+    ("students", "roles", "tiers", "said"),
+    [
+        (900, {"score": None}, Tiers(), "no scores or tiers"),
+        (900, {"outcome": None, "at_risk": ()}, Tiers(), "Too few outcomes"),
+        (900, {"groups": ()}, Tiers(), "No groups could be compared"),
+        (900, {}, Tiers(high_share=0), "Flagging 0 students"),
+        (900, {}, Tiers(high_share=1, medium_share=0), "misses 0"),
+        (900, {}, Tiers(high_places=4), "<10 are flagged"),
+        (900, {}, Tiers(flagged="medium"), "High or Medium Risk is flagged"),
+        (8, {}, Tiers(), "too few students"),
+    ],
+)
+def test_thin_records_and_extreme_tiers(scored, students, roles, tiers, said):
+    study = scored(students, **roles)
+    study.set_tiers(tiers)
+    text = text_of(write_report(study, "pdf"), "pdf")
+    assert said in text
+    assert not re.search(r"\bnan\b|\binf\b|\0pool", text)
+
+
+def test_size_does_not_grow_with_the_students(scored):
+    small, large = (len(write_report(scored(size), "html")) for size in (10_000, 100_000))
+    assert large < 1.03 * small
+
+
+def test_an_unknown_kind_or_rule_is_refused(scored):
+    with pytest.raises(InputError, match="html, pdf or xlsx"):
+        write_report(scored(100), "docx")
+    with pytest.raises(InputError, match="standard or uk"):
+        write_report(scored(100), "html", rule="none")
