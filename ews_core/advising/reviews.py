@@ -1,9 +1,7 @@
 """What advisors record, and the one SQLite file that keeps it."""
 
 import os
-import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,6 +9,7 @@ from typing import Annotated, Literal
 import msgspec
 from platformdirs import user_data_path
 
+from ews_core.database import Database, append_only
 from ews_core.errors import InputError
 from ews_core.settings import TierName
 
@@ -34,16 +33,11 @@ _SCHEMA = (
         undoes TEXT,
         PRIMARY KEY (audit, id)
     ) WITHOUT ROWID""",
-    *(
-        f"""CREATE TRIGGER no_{change.lower()} BEFORE {change} ON reviews
-        BEGIN SELECT RAISE(ABORT, 'Reviews are append-only'); END"""
-        for change in ("UPDATE", "DELETE")
-    ),
+    *append_only("reviews"),
     # Makes a merge add nothing twice, and stops REPLACE, which gets past a trigger on DELETE.
     """CREATE TRIGGER no_replace BEFORE INSERT ON reviews
     WHEN EXISTS (SELECT 1 FROM reviews WHERE audit = NEW.audit AND id = NEW.id)
     BEGIN SELECT RAISE(IGNORE); END""",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
 )
 
 
@@ -96,62 +90,14 @@ class ReviewStore:
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         home = os.environ.get("EWS_HOME") or user_data_path("EWS Audit", appauthor=False)
         self.path = Path(path or Path(home, "reviews.sqlite")).expanduser().absolute()
+        self.database = Database(self.path, "reviews", _SCHEMA, FORMAT_VERSION)
 
     def read(self, audit: str) -> list[Review]:
-        with self._explained("read"):
-            if not self.path.exists():
-                return []
-            with self._connect() as database:
-                if not self._version(database):
-                    return []
-                rows = database.execute("SELECT * FROM reviews WHERE audit = ?", [audit])
-                return merged(msgspec.convert(rows.fetchall(), list[Review]))
+        return merged(self.database.select(Review, "SELECT * FROM reviews WHERE audit = ?", audit))
 
     def add(self, reviews: Iterable[Review]) -> None:
         """On return all are on the disk; on an error, none. One already there is skipped."""
-        rows = msgspec.to_builtins(list(reviews))
-        if not rows:
-            return
-        with self._explained("written, so nothing was recorded"):
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.path.touch(mode=0o600)
-            with self._connect() as database:
-                database.execute("PRAGMA synchronous = EXTRA")
-                database.execute("BEGIN IMMEDIATE")
-                if not self._version(database):
-                    for statement in _SCHEMA:
-                        database.execute(statement)
-                places = ", ".join("?" * len(Review.__struct_fields__))
+        if rows := msgspec.to_builtins(list(reviews)):
+            places = ", ".join("?" * len(Review.__struct_fields__))
+            with self.database.transaction() as database:
                 database.executemany(f"INSERT INTO reviews VALUES ({places})", rows)
-                database.execute("COMMIT")
-
-    def _connect(self) -> "closing[sqlite3.Connection]":
-        database = sqlite3.connect(self.path, timeout=20, isolation_level=None)
-        database.execute("PRAGMA temp_store = MEMORY")
-        return closing(database)
-
-    def _version(self, database: sqlite3.Connection) -> int:
-        """0 until the first review is in."""
-        (version,) = database.execute("PRAGMA user_version").fetchone()
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f'The reviews in "{self.path}" are in format {version}, and this release reads '
-                f"format {FORMAT_VERSION}. Upgrade EWS Audit to use them."
-            )
-        return version
-
-    @contextmanager
-    def _explained(self, failed: str) -> Iterator[None]:
-        try:
-            yield
-        except (OSError, sqlite3.Error, msgspec.ValidationError) as error:
-            is_damage = not isinstance(error, OSError | sqlite3.OperationalError)
-            raise InputError(
-                f'The reviews in "{self.path}" cannot be {failed}: '
-                + (
-                    "the file is damaged. Restore it from a backup, or move it aside."
-                    if is_damage
-                    else f"{getattr(error, 'strerror', error)}. Check that the disk has room and "
-                    "the folder is yours to write in, or set EWS_HOME to another folder."
-                )
-            ) from None

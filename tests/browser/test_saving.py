@@ -25,7 +25,7 @@ def test_an_audit_opens_on_another_machine_is_added_to_and_saved_again(serve, vi
 
         page.goto("/students")
         page.get_by_role("radio", name="Overridden").click()
-        expect(page.get_by_text(monday.reviews[1].note)).to_be_visible()
+        expect(page.get_by_text("1+1</b> #text[*x*] قرار 决定")).to_be_visible()
         expect(page.get_by_text("Raises the risk").first).to_be_visible()
         assert not home.exists()
         page.get_by_label("Your name").fill("Advisor 001")
@@ -33,13 +33,14 @@ def test_an_audit_opens_on_another_machine_is_added_to_and_saved_again(serve, vi
         expect(page.get_by_text("Recorded for")).to_be_visible()
 
         page.goto("/report")
+        page.get_by_label("To be decided").fill("Typed just before saving")
         with page.expect_download() as download:
             page.get_by_role("button", name="Save this audit").click()
         assert saved.is_saved(download.value.suggested_filename)
         thursday = saved.load(download.value.path())
 
     assert np.array_equal(thursday.study.audit.tier, monday.study.audit.tier)
-    assert thursday.study.notes["decision"] == monday.study.notes["decision"]
+    assert thursday.study.notes == monday.study.notes | {"question": "Typed just before saving"}
     assert list(thursday.study.scenarios) == list(monday.study.scenarios)
     assert thursday.reviews[:2] == monday.reviews
     assert [review.kind for review in thursday.reviews[2:]] == ["attempt"]
