@@ -37,16 +37,16 @@ def study_of():
 def scored():
     """A study of simulated students with scores. The first group's risk runs higher."""
 
-    def make(students=4000, groups=("North", "South"), weights=None, header="campus", **roles):
+    def make(students=4000, labels=("North", "South"), weights=None, header="campus", **roles):
         random = np.random.default_rng(students)
-        group = random.choice(len(groups), students, p=weights)
+        group = random.choice(len(labels), students, p=weights)
         risk = 1 / (1 + np.exp(-random.normal(-1 + (group == 0), 1)))
         kinds = random.choice(["Withdrew", "Failed"], students)
         table = {
             "id": [f"ID{number:07}" for number in range(students)],
             "risk": risk.round(6),
             "result": np.where(random.random(students) < risk, kinds, "Completed"),
-            header: np.array(groups)[group],
+            header: np.array(labels)[group],
             "mode": random.choice(["Day", "Evening"], students),
         }
         usual = {"id": "id", "outcome": "result", "at_risk": ("Withdrew", "Failed")}

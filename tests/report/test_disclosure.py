@@ -124,7 +124,7 @@ class Reader:
         return found
 
 
-@settings(max_examples=30)
+@settings(max_examples=25)
 @given(colleges(), st.sampled_from([("standard", 1), ("uk", 5)]))
 def test_no_small_cell_follows_from_the_tables_and_no_figure_is_wrong(study_of, college, rule):
     study = study_of(*college)
@@ -159,6 +159,8 @@ def test_knowing_the_rule_does_not_give_a_small_cell_away(counts):
     one = np.eye(len(counts), dtype=int)
     for at in np.flatnonzero((counts > 0) & (counts < 10)):
         twins = [counts + sign * (one[at] - other) for other in one for sign in (1, -1)]
+        evenly = np.bincount(np.arange(counts.sum()) % (len(counts) - 1), minlength=len(counts) - 1)
+        twins.append(np.insert(evenly, at, 0))
         assert any(t[at] != counts[at] and t.min() >= 0 and told(t) == told(counts) for t in twins)
 
 

@@ -1,0 +1,51 @@
+import numpy as np
+import openpyxl
+import polars as pl
+from playwright.sync_api import expect
+
+NAME = "<b>![x](/x.png)</b> 国际"
+
+
+def download(page, label):
+    with page.expect_download() as started:
+        page.get_by_role("button", name=f"Download the {label}").click()
+    return started.value
+
+
+def test_a_note_typed_just_before_the_click_is_in_the_report(page, visit, server):
+    page.goto("/report")
+    expect(page.get_by_text("9 answers can still be added")).to_be_visible()
+    expect(page.get_by_text("Main findings")).to_be_visible()
+    page.get_by_role("textbox", name="Decision").fill(NAME)
+    content = download(page, "web page").path().read_text("utf-8")
+    page.reload()
+    expect(page.get_by_role("textbox", name="Decision")).to_have_value(NAME)
+    expect(page.get_by_text("8 answers can still be added")).to_be_visible()
+
+    reader = visit(server)
+    asked = []
+    reader.on("request", lambda request: asked.append(request.url))
+    reader.set_content(content)
+    expect(reader.locator(".boxed dd").last).to_have_text(NAME)
+    expect(reader.locator("svg").first).to_be_visible()
+    assert not asked
+
+
+def test_the_analyst_is_told_of_a_concern_that_the_uk_report_hides(page, upload, tmp_path):
+    risk = np.linspace(0, 1, 1000)
+    simulated = {
+        "risk": risk,
+        "result": np.where(np.random.default_rng(0).random(1000) < risk, "Withdrawn", "Completed"),
+        "gender": ["F", "M"] * 493 + ["X"] * 14,
+    }
+    pl.DataFrame(simulated).write_csv(tmp_path / "simulated.csv")
+    upload(page, tmp_path / "simulated.csv")
+    page.goto("/report")
+    expect(page.get_by_text("The report cannot show these as concerns")).to_be_visible()
+    page.get_by_text("UK: also counts rounded to 5").click()
+    expect(page.get_by_text("Of 1,000 students, 230 are flagged")).to_be_visible()
+    file = download(page, "Excel workbook")
+    assert file.suggested_filename.endswith(".xlsx")
+    with file.path().open("rb") as content:
+        method = openpyxl.load_workbook(content)["Method"]
+    assert any(str(row[1]).startswith("UK") for row in method.iter_rows(values_only=True))
