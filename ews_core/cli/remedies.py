@@ -90,7 +90,7 @@ def remedies(
             settings = msgspec.structs.replace(own, tiers=settings.tiers)
             options |= {"replica": trained, "retrain": bool(replica and not apply)}
         elif file.is_dir() and earlier is None:
-            options["earlier"] = _validation(read(file / SCORES))
+            options = _from_folder(file)
         students = prepare(records, settings)
         tell(students.check.notices if students.check else ())
         comparison = library.compare(
@@ -140,10 +140,19 @@ def _check(
         raise InputError(f"Tiers are written as CSV. End the name {quoted(out)} in .csv.")
 
 
-def _validation(scores: Records) -> Records | None:
-    """The students of a trained folder who were scored by a model that had not seen them."""
+def _from_folder(path: Path) -> dict[str, Any]:
+    """Remedies learn from a trained folder's validation students, where it has some."""
+    from ews_core.models import folder
+    from ews_core.remedies.comparing import has_learnt_from_validation
+
+    scores = read(path / folder.SCORES)
     wanted = (as_text(scores.column("split")) == "validation").fill_null(False)
-    return scores.without(~wanted, "not in the validation split") if wanted.any() else None
+    if not wanted.any():
+        return {}
+    return {
+        "earlier": scores.without(~wanted, "not in the validation split"),
+        "trust_scores": has_learnt_from_validation(folder.load(path).card.recipe),
+    }
 
 
 def _lawful(uses_groups: bool) -> list[str]:

@@ -18,7 +18,7 @@ from ews_core.settings import Settings, Tiers
 from ews_core.study import Study
 
 if TYPE_CHECKING:
-    from ews_core.models import Replica
+    from ews_core.models import Recipe, Replica
 
 
 def compare(
@@ -31,6 +31,7 @@ def compare(
     margin: float = 0.03,
     high_chance: float = 0.5,
     medium_chance: float = 0.25,
+    trust_scores: bool = False,
     earlier: Any = None,
     replica: "Replica | None" = None,
     settings: Settings | None = None,
@@ -44,7 +45,8 @@ def compare(
     `attribute` is the one that the others aim at (that with the surest reach gap, unless said).
     `only` names the remedies to try. `judge_on="current"` fits them for a cohort still under way.
     `margin` is the point on the frontier: how far a group's reach may stray from everyone's.
-    `high_chance` and `medium_chance` are where the tiers start without a quota.
+    `high_chance` and `medium_chance` are where the tiers start without a quota. With
+    `trust_scores`, `joint` and expected figures take the scores as chances without calibrating.
 
     Given `earlier` records with outcomes, and the `settings` that read them as the audit's were
     read, remedies learn from those and are judged on everyone. If the audit is of a `replica`'s
@@ -61,7 +63,6 @@ def compare(
         audit.attribute(name)
     if judge_on not in get_args(JudgeOn):
         raise InputError(f'Judge on "finished" or "current" cohorts, not "{judge_on}".')
-    choices = Choices(attribute, together, margin, high_chance, medium_chance)
     wanted = known_names(names(retrains=False) if only is None else only)
     wanted += names(retrains=True) if retrain else []
     workshop = None
@@ -70,6 +71,8 @@ def compare(
         workshop = Workshop(replica, audit, settings, threads)
         if earlier is None and replica.is_in("validation").any():
             earlier = replica.students("validation")[0]
+            trust_scores |= has_learnt_from_validation(replica.card.recipe)
+    choices = Choices(attribute, together, margin, high_chance, medium_chance, trust_scores)
     other = None if earlier is None else read_earlier(earlier, settings, audit.students)
     holdout = hold_out(audit, judge_on, other)
     evidence = Evidence(audit, holdout, choices, workshop)
@@ -94,6 +97,14 @@ def tiers_without_remedy(study: Study) -> Tiers:
     """The tiers on show or, if a remedy has set the number of places, those it started from."""
     rule = study.policy and study.policy.rule and catalogue.read_rule(study.policy.rule)
     return rule.origin.tiers if rule and rule.sets_places else study.settings.tiers
+
+
+def has_learnt_from_validation(recipe: "Recipe") -> bool:
+    """If so, calibrating on the validation students would make the same correction twice.
+
+    SMOTE's scores are inflated however they were fitted, so they are always calibrated.
+    """
+    return recipe.refit and not recipe.smote
 
 
 def names(*, retrains: bool) -> list[str]:

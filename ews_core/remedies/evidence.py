@@ -32,6 +32,7 @@ class Choices:
     margin: float
     high_chance: float
     medium_chance: float
+    trust_scores: bool
 
     def __post_init__(self) -> None:
         if not 0 <= self.margin <= 1:
@@ -101,7 +102,8 @@ class Evidence:
     @cached_property
     def curve(self) -> Curve:
         """The best account of each student's chance: calibrated if it can be, else the score."""
-        if self.past is not None:
+        trusted = self.choices.trust_scores and self.present.probability is not None
+        if self.past is not None and not trusted:
             return calibrate(self.past, self.choices.attributes)
         if self.present.probability is None:
             raise InputError(

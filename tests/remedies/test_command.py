@@ -62,6 +62,7 @@ def test_a_trained_folder_learns_from_validation_and_judges_all_test_rows(file, 
     sizes = pd.read_csv(tmp_path / "model" / "scores.csv")["split"].value_counts()
     assert figures["students"] == sizes["test"]
     assert f"{sizes['validation']:,} students outside" in figures["terms"]
+    assert "Correction" not in figures["remedies"]["joint"]["rule"]["table"][0]
 
 
 def test_nothing_is_applied_unasked_and_no_input_is_overwritten(file, tmp_path):
