@@ -4,6 +4,7 @@ import streamlit as st
 
 from ews_core.report import model_evidence as evidence
 from ews_core.report.model_charts import drivers_chart
+from ews_core.wording import listed
 from pages.parts import jobs, model_detail, model_form, model_scoring, workspace
 from pages.parts.charts import draw
 from pages.parts.model_bench import Bench
@@ -48,18 +49,24 @@ def _result(work: Workspace, bench: Bench) -> None:
         draw(drivers_chart(card), "What moves the replica’s scores most")
     with words:
         say(evidence.drivers_sentence(card))
-        note(f"{card.facts()['Model']}. {card.split} {card.facts().get('Already gone', '')}")
+        facts = card.facts()
+        note(f"{facts['Model']}. {card.split} {facts.get('Already gone', '')}")
+        if leaks := [each.column for each in card.design.left_out if each.gives_outcome_away]:
+            note(f"Left out, since it could give the outcome away: {listed(leaks, most=3)}.")
         is_audited = work.replica is not None
         with st.container(horizontal=True, vertical_alignment="center"):
             if is_audited:
                 say("The other pages now audit this replica’s held-out students.")
-                st.page_link(page("tiers"), label="See who it flags")
+                if st.button("See who it flags", type="primary"):
+                    st.switch_page(page("tiers"))
+            else:
+                say("The other pages, and a saved audit, now use the records without the replica.")
             st.button(
                 "Go back to the records as given" if is_audited else "Audit the replica’s scores",
                 type="secondary" if is_audited else "primary",
                 on_click=bench.switch,
                 args=(work,),
             )
-    for remark in card.notes[:3]:
+    for remark in card.notes:
         note(remark)
     model_detail.show(work, bench)

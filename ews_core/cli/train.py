@@ -104,7 +104,7 @@ def train(
         named = msgspec.structs.asdict(design.window.columns).items()
         tell([f"Activity columns: {', '.join(f'{role}={name}' for role, name in named if name)}."])
     tell(f"Left out {sentence}" for sentence in replica.card.left_out)
-    tell(replica.card.notes)
+    tell(replica.notes)
     _print(replica, json=json)
     tell([f"Wrote {out}. Audit its held-out students with: ews-audit audit {out}"])
 

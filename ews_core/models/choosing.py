@@ -29,6 +29,7 @@ _AFTERWARDS = re.compile(
 )
 _AFTER_INTAKE = re.compile(r"\b(1st|2nd|first|second) (sem|semester|term)\b|\b(sem|semester) ?\d")
 _BEFOREHAND = re.compile(r"school|\bhs\b|previous|prior|entry|admission|parent|mother|father|appl")
+_PREDICTION = re.compile(r"\brisk( (score|tier|level|band|category))?$|^predict|\bprobability\b")
 _IDENTIFIER = re.compile(r"\b(id|uuid|e ?mail|phone|ssn|surname|(first|last|full|student) name)$")
 
 
@@ -85,7 +86,7 @@ def choose_columns(
             continue
         try:
             is_code = name in codes or grouping_of(settings, name).codes
-            kind = "category" if is_code else _kind(column, name in sensitive, settings)
+            kind = "category" if is_code else _kind(column, name in sensitive)
             cells = read_cells(records, settings, name, kind)
         except InputError as error:
             if name in wanted | sensitive:
@@ -112,14 +113,14 @@ def varies(values: NDArray[np.float32]) -> bool:
     return len(filled) > 0 and (len(filled) < len(values) or filled.min() < filled.max())
 
 
-def _kind(column: pl.Series, sensitive: bool, settings: Settings) -> Kind:
+def _kind(column: pl.Series, sensitive: bool) -> Kind:
     if sensitive and holds_birth_dates(column):
         return "bands"
     if column.dtype.is_numeric():
         return "number"
     if holds_dates(column):
         return "date"
-    is_amount = holds_numbers(column) or mostly_numbers(column, settings.reading.decimal)
+    is_amount = holds_numbers(column) or mostly_numbers(column)
     return "number" if is_amount else "category"
 
 
@@ -185,6 +186,8 @@ def _useless(column: Column, values: NDArray[np.float32], population: NDArray) -
         return "It differs for most students, as an id does."
     if column.kind == "number" and _IDENTIFIER.search(words(column.name)):
         return "Its name suggests an identifier, not an amount."
+    if _PREDICTION.search(words(column.name)):
+        return "Its name suggests another system's prediction, which a replica should not copy."
     if column.kind == "date":
         return "It is a calendar date, and a new cohort has later ones. Give it as days instead."
     return None if varies(values) else "It is the same for every student."

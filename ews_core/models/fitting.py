@@ -56,7 +56,7 @@ def fit(
 ) -> tuple[tuple[Member, ...], NDArray[np.float64]]:
     """The fitted members, and each student's score.
 
-    Test students are scored by a model that saw neither their outcomes nor their inputs, and
+    Test students are scored by a model that was neither fitted nor tuned on them, and
     validation students by the model as it stood before it was refitted with them.
     """
     learner, known = learner_of(recipe.model), study.outcome != UNKNOWN

@@ -15,6 +15,7 @@ from ews_core.records.students import UNKNOWN
 # Students sampled for the drivers (in each population), and for the proxies.
 FOR_DRIVERS, FOR_PROXIES = 400, 10_000
 PROXIES_EACH = 5
+FEWEST_TO_JUDGE = 10
 
 
 def performance(study: Study, model: str, scores: NDArray) -> Iterator[Performance]:
@@ -22,7 +23,7 @@ def performance(study: Study, model: str, scores: NDArray) -> Iterator[Performan
 
     for population, among in _populations(study):
         who = among & (study.outcome != UNKNOWN)
-        if not who.any():
+        if who.sum() < (FEWEST_TO_JUDGE if population else 1):
             continue
         chance, left = scores[who], study.outcome[who]
         tenth = np.minimum(chance * 10 + 1e-9, 9).astype(np.intp)
@@ -50,7 +51,28 @@ def contributions(study: Study, members: Sequence[Member], who: NDArray[np.intp]
         if theirs.any():
             values = block(study.values, who[theirs], remit.columns)
             moved[np.ix_(theirs, np.array(remit.columns))] = member.learner.contributions(values)
+            if len(own) > 1 and (place := _population_place(study)) is not None:
+                moved[theirs, place] += _head_start(study, members, member)
     return moved
+
+
+def _population_place(study: Study) -> int | None:
+    names = [column.name for column in study.design.columns]
+    column = study.design.population
+    return names.index(column.name) if column and column.name in names else None
+
+
+def _head_start(study: Study, members: Sequence[Member], member: Member) -> float:
+    """What being scored by this population's model adds, before any column is read."""
+    peers = [each for each in members if each.remit.fold == member.remit.fold]
+    own = {each.remit.population for each in peers}
+
+    def baseline(each: Member) -> float:
+        anyone = block(study.values, np.array([0]), each.remit.columns)
+        return float(each.learner.margin(anyone)[0] - each.learner.contributions(anyone).sum())
+
+    sizes = [scored_by(each.remit, own, study.population).sum() for each in peers]
+    return baseline(member) - float(np.average([baseline(each) for each in peers], weights=sizes))
 
 
 def subjects(columns: Sequence[Column]) -> dict[str, list[int]]:

@@ -59,7 +59,7 @@ class Matrices:
 
 
 class _About(msgspec.Struct, frozen=True):
-    """The fields of `Records` other than its arrays, and the names of the other scores."""
+    """The fields of `Records` other than its arrays, the rivals' names and the remarks."""
 
     name: str
     simulated: bool
@@ -69,6 +69,7 @@ class _About(msgspec.Struct, frozen=True):
     left_out: dict[str, int]
     notices: tuple[str, ...]
     rivals: tuple[str, ...]
+    remarks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +94,11 @@ class Replica:
     def settings(self) -> Settings:
         """The settings that `records` were given with."""
         return self.card.design.settings
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """For the analyst: the card's notes, and what was done with odd cells, quoting them."""
+        return (*self.card.notes, *self.study.remarks)
 
     @property
     def outcome(self) -> NDArray[np.int8]:
@@ -250,6 +256,7 @@ class Replica:
             dict(records.left_out),
             records.notices,
             tuple(self.rivals),
+            study.remarks,
         )
         # As text, so that categories are not shared with other visitors' when read back.
         table = records.table.with_columns(pl.selectors.categorical().cast(pl.String))
@@ -284,6 +291,7 @@ class Replica:
                 Split(model.card.method, arrays["split"]),
                 arrays["population"],
                 arrays["values"],
+                fields.pop("remarks"),
             )
             return cls(
                 model,

@@ -61,6 +61,8 @@ class Study:
     # Codes among `design.population.categories`; the one after the last is anybody else.
     population: NDArray[np.intp]
     values: Values
+    # Unlike the design's notes, these quote cells, so they stay out of model files and reports.
+    remarks: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -113,7 +115,7 @@ class Study:
             reserved[timeline.columns.left] = "It says when a student left."
             if isinstance(recipe.day, str):
                 reserved[recipe.day] = "It gives the prediction day."
-        inputs, left_out = [], []
+        inputs, left_out, remarks = [], [], list[str]()
         for choice in choose_columns(
             records,
             settings,
@@ -131,7 +133,7 @@ class Study:
             inputs.append((column, encoded(column, cells)[rows]))
             # Rare categories are worth a note only where they may be new to the model.
             new = rows if column.categories is None else rows[~may_learn]
-            notes += oddities(records, column, cells, new)
+            remarks += oddities(records, column, cells, new)
 
         window = None
         if timeline:
@@ -161,7 +163,8 @@ class Study:
             notes=tuple(notes),
         )
         matrix = np.array([values for _, values in inputs], dtype=np.float32)
-        return cls(design, rows, outcome, split, population, matrix.reshape(-1, len(rows)).T)
+        matrix = matrix.reshape(-1, len(rows)).T
+        return cls(design, rows, outcome, split, population, matrix, tuple(remarks))
 
 
 def students_to_learn_from(records: Records, settings: Settings) -> Students:

@@ -68,7 +68,7 @@ def _bars(
 
 
 def calibration_chart(audits: dict[str, Audit]) -> "go.Figure":
-    scale = {"tickformat": ".0%", "range": [0, 1]}
+    scale = {"tickformat": ".0%", "range": [-0.02, 1.02], "dtick": 0.25}
     chart = figure(
         320,
         xaxis={"title": "Predicted risk", **scale},

@@ -98,9 +98,9 @@ def tier_rows(audits: dict[str, Audit]) -> list[Row]:
     return [
         {
             "Model": name,
-            "High Risk from": percent(audit.cutoffs["high"]),
-            "Medium Risk from": percent(audit.cutoffs["medium"]),
-            "Risk of 50% or more": f"{np.count_nonzero(np.asarray(audit.probability) >= 0.5):,}",
+            "High from": percent(audit.cutoffs["high"]),
+            "Medium from": percent(audit.cutoffs["medium"]),
+            "Risk 50% or more": f"{np.count_nonzero(np.asarray(audit.probability) >= 0.5):,}",
             "In another tier": f"{np.count_nonzero(audit.tier != chosen.tier):,}",
             "reached": tables.group_rows(audit, None)[0]["reached"],
         }

@@ -20,7 +20,7 @@ def show(work: Workspace, bench: Bench) -> None:
     assert replica is not None
     sections = {
         "Models compared": lambda: _compared(bench, replica),
-        "Columns": lambda: _columns(replica.card),
+        "Columns": lambda: _columns(replica),
         "Stand-ins": lambda: _proxies(replica.card),
         "Against the deployed system": lambda: _faithful(bench, replica),
         "By week": lambda: _by_week(work, bench, replica),
@@ -39,7 +39,7 @@ def _compared(bench: Bench, replica: Replica) -> None:
     if sentence := evidence.smote_sentence(card, audits):
         say(sentence)
     table(evidence.performance_rows(card), evidence.PERFORMANCE_COLUMNS, "The models tried")
-    left, right = st.columns([2, 3], gap="large")
+    left, right = st.columns([1, 2])
     with left:
         draw(charts.calibration_chart(audits), "Predicted risk against what happened")
     with right:
@@ -52,7 +52,8 @@ def _compared(bench: Bench, replica: Replica) -> None:
     return None
 
 
-def _columns(card: Card) -> None:
+def _columns(replica: Replica) -> None:
+    card = replica.card
     if populations := [name for name in card.inputs if name][:4]:
         for number, (name, place) in enumerate(
             zip(populations, st.columns(len(populations)), strict=True)
@@ -67,6 +68,8 @@ def _columns(card: Card) -> None:
     ]
     table(rows, ["Left out", "Why"], "Columns that the model does not read")
     note("To put one back, open Train again, then Columns and split.")
+    for remark in replica.study.remarks:
+        note(remark)
 
 
 def _proxies(card: Card) -> None:

@@ -105,6 +105,7 @@ def test_columns_that_give_the_outcome_away_are_left_out_with_a_reason(train, in
         "Email": row.cast(pl.String) + "@x",
         "Country": pl.lit("CA"),
     }
+    useless["vendor_risk_score"] = pl.col("Risk score")
     records = edited(intake[0], **leaks, **harmless, **useless)
     card = train(records, intake[1], QUICK).card
     left_out = {each.column: each for each in card.design.left_out}
@@ -134,8 +135,9 @@ def test_odd_names_new_categories_and_infinities_train_and_are_named(train, inta
     replica = train(records, intake[1], Recipe(model=model))
     assert np.isfinite(replica.scores).all()
     assert "[a] < b" in replica.card.inputs["Domestic"]
-    assert '"Drones"' in replica.card.facts()["Notes"]
-    assert 'such as "inf"' in replica.card.facts()["Notes"]
+    assert '"Drones"' in " ".join(replica.notes)
+    assert 'such as "inf"' in " ".join(replica.notes)
+    assert "Drones" not in repr(replica.card)
 
 
 def test_text_cells_give_the_scores_of_typed_ones(train, replica, intake, edited):
@@ -144,12 +146,12 @@ def test_text_cells_give_the_scores_of_typed_ones(train, replica, intake, edited
 
 
 def test_reasons_add_up_to_the_score(replica):
-    table = replica.held_out()[0].table.with_row_index().filter(Residency="Domestic").head(20)
+    table = replica.held_out()[0].table.with_row_index().head(20)
     rest = [
         np.log(score / (1 - score)) - sum(r.effect for r in replica.reasons(student, most=99))
         for student, score in table.select("Student", "Replica score").rows()
     ]
-    # What is left is the population's baseline, but for the effects too small to mention.
+    # What is left is everyone's baseline, but for the effects too small to mention.
     assert np.ptp(rest) < 0.3
     row, student, programme = table.select("index", "Student", "Programme").row(0)
     assert replica.reasons(row) == replica.reasons(student)
@@ -195,7 +197,7 @@ def test_faithfulness_to_tiers_alone(train, intake, edited):
     score = pl.col("Risk score")
     tier = pl.when(score > 0.6).then(pl.lit("High")).when(score > 0.01).then(pl.lit("Low"))
     settings = replace(intake[1], roles=replace(intake[1].roles, score=None, tier="Tier"))
-    replica = train(edited(intake[0], Tier=tier), settings, QUICK.but(exclude=("Risk score",)))
+    replica = train(edited(intake[0], Tier=tier), settings, QUICK)
     found = evidence.faithfulness(replica)
     assert found.rank_agreement is None
     assert found.crossed.sum() == replica.held_out()[0].table["Tier"].count()

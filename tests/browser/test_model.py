@@ -1,0 +1,110 @@
+import io
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+from sklearn.metrics import roc_auc_score
+
+from ews_core.models import Model
+
+RESULT = "it never saw, the replica ranks"
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).click()
+
+
+def shown(page, words):
+    expect(page.get_by_text(words).first).to_be_visible()
+
+
+def give(page, label, table):
+    file = {"name": "given.csv", "mimeType": "text/csv", "buffer": table.write_csv().encode()}
+    uploader = page.get_by_test_id("stFileUploader").filter(has_text=label)
+    uploader.locator("input[type=file]").set_input_files(file)
+    shown(page, re.compile(f"{label}.*: given.csv"))
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        press(page, name)
+    return download.value.path().read_bytes()
+
+
+@pytest.fixture
+def unscored(tmp_path):
+    """900 simulated students with no scores, and their simulated log."""
+    random = np.random.default_rng(0)
+    keen = random.normal(size=900)
+    table = pl.DataFrame(
+        {
+            "student_id": [f"{number:05}" for number in range(900)],
+            "result": np.where(keen + random.normal(size=900) < 0, "Withdrawn", "Completed"),
+            "gender": random.choice(["F", "M"], 900),
+            "cohort": 2021 + np.arange(900) % 3,
+            "![x](/x.png) <b>": np.where(keen > 0, "early", "late"),
+        }
+    )
+    table.write_csv(path := tmp_path / "simulated.csv")
+    who, day = np.nonzero(random.random((900, 75)) < 0.3 / (1 + np.exp(-keen[:, None])))
+    return path, table, pl.DataFrame({"student": table["student_id"].gather(who), "day": day})
+
+
+def test_training_can_be_cancelled_and_outlasts_a_page_change(page, visit, server):
+    page.goto("/model")
+    page.get_by_text("The first paper’s recipe").click()
+    press(page, "Train the replica")
+    shown(page, "Training a replica")
+
+    other = visit(server)
+    other.goto("/model")
+    press(other, "Train the replica")
+    shown(other, "Waiting for 1 other job")
+    other.get_by_role("link", name="Groups").click()
+    shown(other, "102,353 students")
+
+    press(page, "Cancel")
+    expect(page.get_by_role("radio", name="The first paper’s recipe")).to_be_checked()
+    other.get_by_role("link", name="Model").click()
+    shown(other, RESULT)
+    shown(other, re.compile(r"Simulated college · 14,\d{3} students"))
+    shown(other, "could give the outcome away: Final average")
+    other.get_by_role("radio", name="Against the deployed system").click()
+    shown(other, "Their rankings agree at 0.9")
+    press(other, "Go back to the records as given")
+    shown(other, "102,353 students")
+    expect(page.get_by_text(RESULT)).to_have_count(0)
+
+
+def test_from_unscored_records_and_a_log_to_a_new_cohorts_scores(page, unscored):
+    path, table, log = unscored
+    page.goto("/data")
+    page.locator("input[type=file]").first.set_input_files(path)
+    press(page, "Audit these records")
+    expect(page.get_by_role("button", name="Audit these records")).to_have_count(0)
+    page.goto("/model")
+    shown(page, "These records have no scores yet")
+    page.get_by_text("Activity log", exact=True).click()
+    give(page, "Log", log)
+    press(page, "Train the replica")
+    headline = page.get_by_text(RESULT).inner_text()
+    assert headline.startswith("Among 300 students")
+    expect(page.locator("img[src='/x.png']")).to_have_count(0)
+
+    page.get_by_role("radio", name="By week").click()
+    press(page, "Compare prediction weeks")
+    shown(page, "Waiting from week 2 to week 10")
+
+    page.get_by_role("radio", name="Model card").click()
+    assert Model.from_bytes(downloaded(page, "Save the model")).card.recipe.day == 70
+
+    page.get_by_role("radio", name="Score a cohort").click()
+    latest = table.filter(cohort=2023)
+    give(page, "The new cohort’s records", latest.drop("result"))
+    give(page, "Their activity log", log)
+    scores = pl.read_csv(io.BytesIO(downloaded(page, "Download the scores")), infer_schema=False)
+    assert scores["id"].to_list() == latest["student_id"].to_list()
+    auc = roc_auc_score(latest["result"] == "Withdrawn", scores["score"].cast(float))
+    assert f"AUC {auc:.3f}" in headline

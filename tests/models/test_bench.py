@@ -1,0 +1,43 @@
+import time
+
+from ews_core.models import Recipe
+from ews_core.settings import Tiers
+from ews_core.study import Study
+from pages.parts.model_bench import Bench
+from pages.parts.workspace import Workspace
+
+
+def trained(work, recipe):
+    bench = Bench.of(work)
+    bench.recipe = recipe
+    bench.train(work, None)
+    deadline = time.monotonic() + 120
+    while bench.training and time.monotonic() < deadline:
+        time.sleep(0.01)
+        bench.collect(work)
+    return bench
+
+
+def test_neither_audit_loses_its_scenarios_and_a_failure_loses_nothing(intake):
+    work = Workspace(Study(*intake))
+    work.set_tiers(Tiers(high_cutoff=0.6, medium_cutoff=0.2))
+    work.pin("Deployed plan")
+    bench = trained(work, Recipe(model="logistic"))
+    assert work.replica is bench.replica is not None
+    assert work.settings.roles.score == "Replica score"
+    assert work.settings.tiers.is_unset
+    work.pin("Replica plan")
+
+    first = work.replica
+    assert "activity log" in trained(work, Recipe(model="lstm")).problem
+    assert work.replica is first
+    bench.switch(work)
+    assert (work.records, work.replica, work.settings.tiers.high_cutoff) == (intake[0], None, 0.6)
+    bench.switch(work)
+    assert "Replica plan" in work.scenarios
+
+    trained(work, Recipe(model="logistic", sensitive=False))
+    assert work.replica.records is intake[0]
+    assert not work.replica.card.recipe.sensitive
+    bench.switch(work)
+    assert "Deployed plan" in work.scenarios
