@@ -15,6 +15,7 @@ from ews_core.errors import InputError
 from ews_core.models import Recipe, train
 from ews_core.remedies import compare
 from ews_core.report import KINDS, write_report
+from ews_core.report.document import options
 from ews_core.samples.college import college
 from ews_core.settings import Tiers
 from ews_core.study import Study
@@ -136,6 +137,16 @@ def test_thin_records_and_extreme_tiers(scored, students, roles, tiers, said):
 def test_size_does_not_grow_with_the_students(scored):
     small, large = (len(write_report(scored(size), "html")) for size in (10_000, 100_000))
     assert large < 1.03 * small
+
+
+def test_remedies_for_very_many_students_are_compared_on_a_sample(scored, monkeypatch):
+    monkeypatch.setattr(options, "SAMPLE", 3000)
+    study = scored(9000)
+    study.set_tiers(Tiers(high_places=2700))
+    text = " ".join(text_of(write_report(study, "html"), "html").split())
+    remedies = text.partition("compared on 3,000 students drawn at random")[2]
+    assert "Tiers 30% High, 27% Medium" in remedies
+    assert "Flagging 2,700 students" in text
 
 
 def test_an_unknown_kind_or_rule_is_refused(scored):

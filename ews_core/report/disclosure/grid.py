@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.counts import Array, Tally
+from ews_core.auditing.handles import movable
 from ews_core.report.disclosure.protected import Protected
 from ews_core.report.disclosure.rules import SMALL
 
@@ -14,6 +15,8 @@ MOST_STEPS = 20
 FEWEST_IN_A_STEP = 50
 # Rounding moves a rate among fewer students than this too far for it to be worth giving.
 FEWEST_IN_A_RATE = 100
+# So does having more than this share of a group's students in doubt.
+MOST_IN_DOUBT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,12 +24,14 @@ class Grid:
     """Rounded counts from nobody flagged to everybody. It holds nothing about any one student.
 
     Tallies are on the axes (stop, group, outcome), by attribute, with None for everyone. A count
-    of 0 stands for any number under 10.
+    of 0 stands for any number under 10. Give no rate for a group that is not `usable`: too many
+    of its students were pooled.
     """
 
     shares: Array
     labels: dict[str | None, tuple[str, ...]]
     tallies: dict[str | None, Tally]
+    usable: dict[str | None, Array]
 
 
 def coarse(counts: ArrayLike) -> Array:
@@ -47,14 +52,19 @@ def rounded_tally(audit: Allocation, attribute: str | None, places: ArrayLike) -
     return Tally(coarse(tally.flagged[..., groups, :]), coarse(tally.total[groups]))
 
 
+def usable(audit: Protected, attribute: str | None) -> Array:
+    return audit.whole(attribute, within=MOST_IN_DOUBT)[: -1 if attribute else None]
+
+
 def grid(audit: Protected) -> Grid:
     """The one grid of an audit: every 5% of students, or wider steps where that is under 50."""
-    size = audit.ranking.size
+    moving, size = movable(audit), audit.ranking.size
     fitting = (steps for steps in (MOST_STEPS, 10, 5, 4, 2) if size >= steps * FEWEST_IN_A_STEP)
-    places = audit.ranking.even_places(next(fitting, 1))
+    places = moving.ranking.even_places(next(fitting, 1))
     names = (None, *audit.students.attributes)
     return Grid(
         np.round(places / size, 2),
         {name: audit.attribute(name).labels[: -1 if name else None] for name in names},
-        {name: rounded_tally(audit, name, places) for name in names},
+        {name: rounded_tally(moving, name, places) for name in names},
+        {name: usable(audit, name) for name in names},
     )

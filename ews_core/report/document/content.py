@@ -85,7 +85,7 @@ def _audited(study: Study, audit: Protected) -> str:
     (students,) = figures.count_of(audit, lambda tally: tally.n, None)
     what = "outcomes"
     if audit.has_tiers:
-        what = "risk tiers" + " from a replica model" * background.is_of_replica(study)
+        what = "replica model’s " * background.is_of_replica(study) + "risk tiers"
     text = f"This audit examined the {what} of {students if students[0].isdigit() else 'a few'} "
     text += "simulated students" if study.records.simulated else "students"
     for name, values in study.settings.only.items():

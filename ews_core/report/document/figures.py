@@ -99,9 +99,13 @@ def _by_group(
 
 
 def tiers_table(audit: Protected, attribute: str) -> Table | None:
-    sizes = audit.tier_counts(attribute).sum(-1).T
+    cells = audit.tier_counts(attribute)
+    parts = sizes = cells.sum(-1).T
+    if audit.tiers.flagged == "medium":
+        # A stage trace tells how many with an outcome are in High, and so how many without.
+        parts = np.hstack([sizes - cells[..., UNKNOWN].T, cells[..., UNKNOWN].T])
     groups = np.flatnonzero(audit.bounded(attribute).exact & sizes.any(1))
-    if not (audit.has_tiers and len(groups) and audit.can_split(groups, sizes)):
+    if not (audit.has_tiers and len(groups) and audit.can_split(groups, parts)):
         return None
     labels = audit.attribute(attribute).labels
     rows = [[Cell(labels[at]), *(Cell(audit.rule.count(n)) for n in sizes[at])] for at in groups]

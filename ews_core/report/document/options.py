@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import polars as pl
 from msgspec.structs import replace
 
 from ews_core import remedies
@@ -12,13 +13,16 @@ from ews_core.advising.stage import HEADINGS
 from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.counts import Tally, divide
 from ews_core.auditing.gaps import RatePairs
+from ews_core.auditing.handles import position, tiers_at
+from ews_core.auditing.intervals import SEED
 from ews_core.auditing.metrics import RATES, TIER_METRICS, Rate
-from ews_core.auditing.scenarios import describe
+from ews_core.auditing.scenarios import Scenario, describe
 from ews_core.errors import InputError
+from ews_core.remedies.comparing import tiers_without_remedy
 from ews_core.remedies.recommending import NONE
 from ews_core.report import marks
-from ews_core.report.disclosure import SMALL, Protected, grid, rounded_tally
-from ews_core.report.disclosure.grid import FEWEST_IN_A_RATE, coarse
+from ews_core.report.disclosure import SMALL, Protected, grid, protect, rounded_tally
+from ews_core.report.disclosure.grid import FEWEST_IN_A_RATE, coarse, usable
 from ews_core.report.disclosure.protected import POOL
 from ews_core.report.disclosure.rules import HIDDEN
 from ews_core.report.document.blocks import Block, Cell, Chart, Table, Text
@@ -27,12 +31,13 @@ from ews_core.study import Study
 from ews_core.wording import percent, times
 
 MOST_COLUMNS = 5
-# A group with more than this share of its students in doubt is left out of a rounded gap.
-ROUGHLY = 0.1
+# Fitting every remedy to a million students would take ten times as long as the rest of a report.
+SAMPLE = 100_000
 ROUNDED = (
     "Counts here are rounded to 10 and rates are worked out from them, so they can differ by a few "
     "points from the rest of the report. Gaps leave out groups with fewer than "
-    f"{FEWEST_IN_A_RATE} students in the rate, or with many in hidden cells."
+    f"{FEWEST_IN_A_RATE} students in the rate, or with many in hidden cells; a gap with "
+    "no two groups left is not listed."
 )
 
 
@@ -41,7 +46,7 @@ def options(study: Study, audit: Protected) -> Iterator[Block]:
         yield Text("The records hold no scores or tiers, so there was nothing to vary.")
         return
     yield Text(ROUNDED, "note")
-    if audit.has_outcomes and audit.basis != "deployed":
+    if audit.has_outcomes and audit.students.scores:
         yield from _curve(audit)
     yield Text("Scenarios", "heading")
     yield from _scenarios(study, audit)
@@ -89,8 +94,26 @@ def _remedies(study: Study, audit: Protected) -> Iterator[Block]:
     yield from study.audit.ledger.keep(key, lambda: list(_compared(study, audit)))
 
 
+def _sample(study: Study) -> Study:
+    """A seeded draw of the students, under the same tiers with no remedy."""
+    audit = study.audit_of(Scenario(tiers_without_remedy(study)))
+    tiers = audit.tiers
+    if (tiers.high_places, tiers.medium_places) != (None, None):
+        tiers = tiers_at(audit, "share", *position(audit, "share"))
+    drawn = np.random.default_rng(SEED).choice(np.asarray(audit.students.rows), SAMPLE, False)
+    others = pl.repeat(True, len(study.records), eager=True).scatter(np.sort(drawn), False)
+    return Study(study.records.without(others, "not drawn"), replace(study.settings, tiers=tiers))
+
+
 def _compared(study: Study, audit: Protected) -> Iterator[Block]:
     try:
+        if len(audit.students) > 2 * SAMPLE:
+            study = _sample(study)
+            audit = protect(study.audit)
+            yield Text(
+                f"Remedies are compared on {SAMPLE:,} students drawn at random, and the counts "
+                "are of those. The Remedies page compares them on everyone."
+            )
         compared = remedies.compare_study(study)
     except InputError:
         yield Text("None could be compared: remedies need scores, groups and enough outcomes.")
@@ -113,6 +136,7 @@ def _side_by_side(
 ) -> Iterator[Table]:
     columns = {name: _figures(audit, audit.alike(each)) for name, each in audits.items()}
     figures = list(dict.fromkeys(name for column in columns.values() for name in column))
+    figures = [row for row in figures if any(c.get(row) != HIDDEN for c in columns.values())]
     for names in np.array_split(np.array(list(columns), object), -(-len(columns) // MOST_COLUMNS)):
         rows = [
             [Cell(row), *(Cell(columns[name].get(row, "–")) for name in names)] for row in figures
@@ -140,7 +164,7 @@ def _figures(audit: Protected, other: Allocation) -> dict[str, str]:
 
 
 def _gap(audit: Protected, attribute: str, rate: Rate, tally: Tally) -> str:
-    among = rate.among(tally) * audit.whole(attribute, within=ROUGHLY)[:-1]
+    among = rate.among(tally) * usable(audit, attribute)
     tolerances = replace(audit.tolerances, min_group=FEWEST_IN_A_RATE)
     hits = np.minimum(rate.hits(tally), among)
     # A count of 0 stands for any under 10: its middle is the best guess, and gives no ratio.

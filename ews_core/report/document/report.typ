@@ -26,6 +26,9 @@
   show regex("[A-Za-z0-9_]{22,}"): it => it.text.clusters().map(box).join()
   body
 }
+#let typed(words) = if words.starts-with(regex("[\\p{Arabic}\\p{Hebrew}]")) {
+  block(width: 100%, text(dir: rtl, par(words)))
+} else { words }
 #let caption(words) = block(sticky: true, above: 1.4em, below: 0.7em, text(8.5pt, weight: "bold", words))
 
 #let words(it) = {
@@ -41,11 +44,11 @@
   width: 100%, breakable: not it.boxed or it.items.map(pair => pair.at(1).len()).sum() > 1500,
   ..if it.boxed { (fill: tint, inset: (x: 10pt, y: 4pt), stroke: (left: 3pt + navy)) },
   wrapping(grid(
-    columns: (1fr, if it.items.any(pair => pair.first().len() > 45) { 1.4fr } else { 2.6fr }), inset: (y: 5pt, right: 8pt),
-    stroke: if not it.boxed { (top: 0.4pt + rule) },
+    columns: (1fr, if it.items.any(pair => pair.first().len() > 45) { 1.4fr } else { 2.5fr }), inset: (y: 5pt, right: 8pt),
+    stroke: (_, y) => if y > 0 and not it.boxed { (top: 0.4pt + rule) },
     ..it.items.map(((label, value)) => (
       strong(label),
-      if value == "" { text(fill: grey, emph[Not yet recorded]) } else { value },
+      if value == "" { text(fill: grey, emph[Not yet recorded]) } else { typed(value) },
     ).map(grid.cell.with(breakable: value.len() > 600))).flatten(),
   )),
 )
@@ -55,7 +58,7 @@
   set text(8pt, number-width: "tabular")
   set par(leading: 0.5em)
   wrapping(table(
-    columns: (1.7fr,) * it.labels + (1fr,) * (it.head.len() - it.labels),
+    columns: (if it.head.first() == "Figure" { 2.6fr } else { 1.7fr },) * it.labels + (1fr,) * (it.head.len() - it.labels),
     align: (x, y) => (if x < it.labels { left } else { right }) + (if y == 0 { bottom } else { top }),
     inset: (x: 4pt, y: 4pt),
     stroke: (_, y) => (bottom: if y == 0 { 0.6pt + navy } else { 0.4pt + rule }),
