@@ -30,13 +30,16 @@ from ews_core.wording import counted
 
 _EXCEL_DAY_ZERO = date(1899, 12, 30)
 _CODED = re.compile(
-    r"\b(code|ethnic\w*|race|na[tc]ionality|citizenship|country|domicile|region|state|language"
-    r"|religion|occupation|campus|course|program(me)?|major|department|faculty)$"
+    r"\b(code|ethnic\w*|race|na[tc]ionality|citizenship|country( of birth)?|domicile"
+    r"|region|state|language|religion|occupation|campus|course|program(me)?|major"
+    r"|department|faculty)$"
 )
 
 
 def is_birth(name: str) -> bool:
-    return bool(re.search(r"birth|\bdob\b|\bborn\b|naissance|geburt|nacimiento", words(name)))
+    """Whether a column's name says birth date, and not country of birth or sex at birth."""
+    said = re.search(r"birth|\bdob\b|\bborn\b|naissance|geburt|nacimiento", words(name))
+    return bool(said) and not re.search(r"country|place|city|state|sex|gender|year", words(name))
 
 
 def grouping_of(settings: Settings, name: str) -> Grouping:
@@ -53,7 +56,7 @@ def cohorts_of(records: Records, settings: Settings) -> Attribute | None:
 
 
 def holds_birth_dates(column: pl.Series) -> bool:
-    if not is_birth(column.name):
+    if not is_birth(column.name) or column.dtype.is_nested():
         return False
     return holds_dates(column) or _date_as_number(column) is not None
 
@@ -82,7 +85,7 @@ def attribute_of(
         pass
     elif holds_birth_dates(column) or (grouping.age_on and holds_dates(column)):
         numbers, bands = _ages(records, settings, name), bands or AGE_BANDS
-    elif bands or mostly_numbers(column, decimal):
+    elif bands or mostly_numbers(column):
         if bands or is_age(name) or not _are_codes(column):
             numbers = records.numbers(name, decimal=decimal).alias(name)
             if is_age(name):

@@ -58,8 +58,11 @@ def read_text(
     body = rows[header + 1 :]
     schema = {column: _kind(body, position) for position, column in enumerate(names)}
     wanted = wanted_columns(names, columns if content.size > BLOCK else None)
+    quoted_above = any('"' in cell for row in rows[: header + 1] for cell in row)
     # Polars reads strict CSV. Python's reader also takes stray quotes and old line ends.
-    strict = not re.search(rf'\r(?!\n|$)|{re.escape(separator)} +"', head[:_SOME])
+    strict = not quoted_above and not re.search(
+        rf'\r(?!\n|$)|{re.escape(separator)} +"', head[:_SOME]
+    )
     table = _parse(content, separator, header, schema, wanted) if strict else None
     if table is None:
         table = _parse(_rewritten(content, separator, header, names, name), ",", 0, schema, wanted)

@@ -188,13 +188,12 @@ def years_of_intake(cohorts: Attribute) -> int | None:
     return len({(month - min(months)) // 12 for month in months})
 
 
-def mostly_numbers(column: pl.Series, decimal: str | None) -> bool:
+def mostly_numbers(column: pl.Series) -> bool:
     """Whether this is a column of numbers, though a stray cell may be something else."""
     some = column.gather_every(max(1, len(column) // 1000))
     some = some.filter(~is_missing(some))
     digits = some.cast(pl.String).str.contains(r"^[^\p{L}]*\d[^\p{L}]*$").sum()
     if digits <= 0.9 * len(some):
         return False
-    return as_numbers(some, decimal=decimal or ".").count() > 0.9 * len(some) or (
-        as_numbers(some, decimal=",").count() > 0.9 * len(some)
-    )
+    bare = some.cast(pl.String).str.replace("%", "")
+    return any(as_numbers(bare, decimal=mark).count() > 0.9 * len(some) for mark in ".,")

@@ -36,6 +36,7 @@ def find_header(rows: Sequence[Sequence[str]], name: str) -> int:
         return sum(bool(_DIGITS.fullmatch(cell)) for cell in filled[position])
 
     wide = [position for position in used if len(filled[position]) > width / 2]
+    wide = [position for position in wide if not _is_detail(filled[position])] or wide
     header = wide[0]
     # Export details or group names can be wide too. They give way to a fuller row of words, unless
     # that is a student with nothing but words, as the rows after it would show.
@@ -47,6 +48,11 @@ def find_header(rows: Sequence[Sequence[str]], name: str) -> int:
         elif len(filled[header]) >= width:
             break
     return header
+
+
+def _is_detail(cells: Sequence[str]) -> bool:
+    """A label and its value, such as "Printed:" and a date."""
+    return cells[0].endswith(":") and not cells[-1].endswith(":")
 
 
 def wanted_columns(names: Sequence[str], columns: Sequence[str] | None) -> list[str]:
@@ -70,8 +76,8 @@ def tidied(records: Records) -> Records:
     if table.is_empty():
         return replace(records, table=table)
 
-    # Only the last rows, and rows with many blanks, can be other than students.
-    suspect = pl.int_range(pl.len()) >= pl.len().cast(pl.Int64) - 20
+    # Only the first and last rows, and rows with many blanks, can be other than students.
+    suspect = ~pl.int_range(pl.len()).is_between(1, table.height - 21)
     if gappy := [column.name for column in table.iter_columns() if column.has_nulls()]:
         suspect |= pl.sum_horizontal(pl.col(gappy).is_null()) * 4 >= table.width
     rows = table.select(suspect.arg_true()).to_series()
@@ -80,6 +86,8 @@ def tidied(records: Records) -> Records:
         filled=pl.sum_horizontal(pl.all().is_not_null()), first=pl.coalesce(pl.all())
     )
     empty = rows.filter(looks["filled"] == 0)
+    # Database tools underline the header with dashes.
+    ruled = all(re.fullmatch(r"-+|=+", cell or "") for cell in cells.row(0))
     totals = rows.filter(looks["first"].str.contains(_TOTAL)).to_list()
     notes, end = [], table.height
     first_is_full = table.to_series().null_count() <= len(empty) + 1
@@ -89,7 +97,9 @@ def tidied(records: Records) -> Records:
             end = row if row == end - 1 else end
         elif row in totals:
             continue
-        elif first.endswith(":") or (filled == 1 < table.width - 1 and re.search(r"[\s`]", first)):
+        elif first.endswith(":") or (
+            filled == 1 < table.width - 1 and re.search(r"[\s`\x1a]", first)
+        ):
             notes.append(row)
         elif filled < table.width and (
             _SUMMARY.fullmatch(key(first)) or (first_is_full and _bare_sums(cells.row(position)))
@@ -101,6 +111,7 @@ def tidied(records: Records) -> Records:
     records = replace(records, table=table.head(end))
     unwanted = {
         "empty row": empty.filter(empty < end).to_list(),
+        "line under the header": [0] if ruled else [],
         "totals row": totals,
         "note below the table": notes,
         "repeated header": _repeated_headers(records.table),

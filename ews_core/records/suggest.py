@@ -91,7 +91,7 @@ def suggest_roles(records: Records) -> Roles:
 
     advisor = take(_ADVISOR, few(limits.LISTED_GROUPS))
     identifier = take(_ID, lambda column: column.n_unique() > 0.5 * len(column))
-    score = take(_SCORE, lambda column: mostly_numbers(column, None) and column.n_unique() > 3)
+    score = take(_SCORE, lambda column: mostly_numbers(column) and column.n_unique() > 3)
     outcome = take(_OUTCOME, few(30))
     tier = take(_TIER, few(12))
     cohort = take(_COHORT, _tells_time)
@@ -101,7 +101,8 @@ def suggest_roles(records: Records) -> Roles:
     if not any(map(is_age, groups)):
         groups += [name for name, column in free.items() if holds_birth_dates(column)][:1]
     if not groups:
-        groups = [name for name, c in free.items() if few(20)(c) and not holds_numbers(c)][:5]
+        first = list(free.values())[:50]
+        groups = [c.name for c in first if few(20)(c) and not holds_numbers(c)][:5]
     roles = Roles(
         id=identifier,
         outcome=outcome,

@@ -2,6 +2,7 @@
 
 import difflib
 import hashlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -124,8 +125,9 @@ def find_column(names: Sequence[str], name: str) -> str | None:
 def column_names(header: Sequence[object]) -> list[str]:
     """Tidy names, with a blank or repeated one told apart by its position."""
     names = ["" if cell is None else tidy(str(cell)) for cell in header]
+    uses = Counter(names)
     names = [
-        f"{name} (column {position})".strip() if not name or names.count(name) > 1 else name
+        f"{name} (column {position})".strip() if not name or uses[name] > 1 else name
         for position, name in enumerate(names, 1)
     ]
     # Polars takes these for patterns, not for names.
@@ -168,4 +170,4 @@ def _from_pandas(column: Any) -> pl.Series:
             labels = labels.cast(pl.Enum(labels.unique(maintain_order=True)))
         return labels.gather(codes)
     # An object column may mix numbers with text, which no typed column can hold.
-    return pl.Series(column.astype("string") if column.dtype == object else column)
+    return pl.Series(column.astype("string") if column.dtype.kind == "O" else column)

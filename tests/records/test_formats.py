@@ -71,6 +71,9 @@ TEXTS = {
     "no last line end": text().rstrip(),
     "sep line": "sep=;\n" + text(separator=";"),
     "title": "Risk report, autumn\n\n" + text(),
+    "quote in the title": '5" report\n' + text(),
+    "underlined header": text([HEADER, ["--", "------", "----", "-------"], *ROWS]),
+    "details as wide as the table": "Report:,Risk,Run on:,Monday\n" + text(),
     "padded title": "Risk report,,,\n,,,\n" + text(),
     "export details": "Report:,Risk\nRun on:,2024-01-31,by IR\n\n" + text(),
     "group names above": "Student,,Model,Background\n" + text(),
@@ -159,6 +162,11 @@ def test_students_who_resemble_a_header_or_a_total_are_kept():
     ]
     names = [["", "name", "town"], ["a", "Ann", "York"], ["b", "Bo", "Hull"], ["c", "Cy", "Bath"]]
     assert len(read(text(names).encode(), Reading(header_row=1))) == 3
+
+
+def test_the_widest_table_allowed():
+    names = [f"c{number}" for number in range(limits.COLUMNS)]
+    assert read(text([names, *[range(limits.COLUMNS)] * 3]).encode()).table.shape == (3, len(names))
 
 
 def test_a_file_cut_off_in_mid_row_is_pointed_out():

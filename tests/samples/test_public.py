@@ -8,7 +8,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import numpy as np
 import polars as pl
 import pytest
+from streamlit.testing.v1 import AppTest
 
+from ews_core.cli import loading
 from ews_core.errors import InputError
 from ews_core.records import prepare, read, suggest_roles
 from ews_core.samples import load, oulad, sources, uci
@@ -92,7 +94,7 @@ def test_a_sample_that_is_missing_or_wrong(monkeypatch, name, archive, message):
 
 @pytest.fixture
 def publisher(monkeypatch):
-    """A stand-in for the publisher on loopback. Set its `status` and `promised` length."""
+    """A stand-in for the publisher on loopback. Set its `status`, `content`, `promised` length."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -100,13 +102,13 @@ def publisher(monkeypatch):
             self.send_header("Content-Length", str(server.promised))
             self.end_headers()
             if server.status == 200 and server.promised < 1e9:
-                self.wfile.write(bytes(600_000))
+                self.wfile.write(server.content)
 
         def log_message(self, *_):
             pass
 
     server = HTTPServer(("127.0.0.1", 0), Handler)
-    server.status, server.promised = 200, 600_000
+    server.status, server.promised, server.content = 200, 600_000, bytes(600_000)
     local = replace(sources.SOURCES["uci"], url=f"http://127.0.0.1:{server.server_port}/a.zip")
     monkeypatch.setitem(sources.SOURCES, "uci", local)
     monkeypatch.setenv("no_proxy", "*")
@@ -131,6 +133,30 @@ def test_a_failed_download(publisher, status, promised, message):
     publisher.status, publisher.promised = status, promised
     with pytest.raises(InputError, match=message):
         sources.download("uci")
+
+
+def test_the_command_and_the_page_download_only_when_asked(publisher, data_dir, monkeypatch):
+    publisher.content = zipped({"data.csv": (data_dir / "uci-dropout" / "data.csv").read_bytes()})
+    publisher.promised = len(publisher.content)
+    monkeypatch.delenv("EWS_DATA_DIR")
+    with pytest.raises(InputError, match="--download"):
+        loading.load("sample:uci", {}, all_columns=True, prepared=False)
+    loaded = loading.load("sample:uci", {"download": True}, all_columns=True, prepared=False)
+    assert len(loaded["records"]) == 4_424
+
+    def menu():
+        from types import SimpleNamespace
+
+        import streamlit as st
+
+        from pages.parts.data_sources import sample_menu
+
+        sample_menu(st.session_state.setdefault("work", SimpleNamespace(scratch={})))
+
+    page = AppTest.from_function(menu, default_timeout=60).run()
+    assert not page.session_state["work"].scratch
+    next(button for button in page.button if "Dropout" in button.label).click().run()
+    assert len(page.session_state["work"].scratch["data_draft"].records) == 4_424
 
 
 def test_offline(publisher):
