@@ -62,8 +62,11 @@ def hold_out(audit: Allocation, judge_on: JudgeOn, earlier: Students | None = No
         return Holdout("current_cohort", learn, judged, judged, False, fitted_to, names)
     if earlier is not None:
         fitted_to = _outcomes_of(earlier, "outside this audit")
-        measured = _enough(students.outcome[counts]) and _mostly(known, counts)
-        return Holdout("earlier_records", earlier, counts, counts, measured, fitted_to, "everyone")
+        judged, names = counts, "everyone"
+        if current_cohorts(audit):
+            judged, names = _members(audit, _cohorts(audit)[0])
+        measured = _enough(students.outcome[judged]) and _mostly(known & judged, judged)
+        return Holdout("earlier_records", earlier, judged, judged, measured, fitted_to, names)
     if latest := _latest_cohorts(audit):
         judged, names = _members(audit, latest)
         assert students.cohort is not None

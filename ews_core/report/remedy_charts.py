@@ -30,7 +30,9 @@ def comparison_chart(comparison: Comparison, metric: str) -> go.Figure:
         )
     figures = {"Places": [_change(result.figures.get("extra_places")) for result in results]}
     if comparison.baseline.has_reach:
-        figures["Reached"] = [f"{result.figures['reached']:.1%}" for result in results]
+        figures["Reached" if comparison.holdout.measured else "Exp. reach"] = [
+            f"{result.figures['reached']:.1%}" for result in results
+        ]
         figures["Harms"] = [
             f"{remedy_tables.OPENED} {len(result.warnings)}" if result.warnings else MISSING
             for result in results

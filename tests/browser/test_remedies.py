@@ -1,5 +1,6 @@
 import io
 
+import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
@@ -65,3 +66,37 @@ def test_a_point_on_the_frontier_is_saved_and_applied_to_a_new_cohort(page):
 
     section(page, "Retrain the model")
     expect(page.get_by_role("link", name="Go to the Model page")).to_be_visible()
+
+
+def test_a_replica_adds_four_remedies_and_a_cohort_under_way_gets_expected_gaps(page, tmp_path):
+    random = np.random.default_rng(0)
+    man, grade = random.random(2400) < 0.5, random.normal(size=2400).round(2)
+    cohort, left = 2021 + np.arange(2400) % 4, man - grade + random.normal(size=2400) > 1
+    simulated = {
+        "student_id": [f"{number:05}" for number in range(2400)],
+        "result": np.where(cohort == 2024, "", np.where(left, "Withdrawn", "Completed")),
+        "gender": np.where(man, "![x](/x.png)", "F"),
+        "cohort": cohort,
+        "entry grade": grade,
+    }
+    pd.DataFrame(simulated).to_csv(tmp_path / "simulated.csv", index=False)
+    page.goto("/data")
+    page.locator("input[type=file]").first.set_input_files(tmp_path / "simulated.csv")
+    page.get_by_role("button", name="Audit these records").click()
+    expect(page.get_by_role("button", name="Audit these records")).to_have_count(0)
+    page.goto("/remedies")
+    expect(page.get_by_text("Remedies need a score")).to_be_visible()
+    page.get_by_role("link", name="Go to the Model page").click()
+    page.get_by_role("button", name="Train the replica").click()
+    expect(page.get_by_text("the replica ranks").first).to_be_visible()
+    expect(page.get_by_text("1,200 students").first).to_be_visible()
+
+    page.goto("/remedies")
+    page.get_by_role("combobox", name="Cohort to judge on").click()
+    page.get_by_role("option", name="The one under way").click()
+    expect(page.get_by_text("expected from the scores, not measured")).to_contain_text("2024")
+    section(page, "Retrain the model")
+    page.get_by_role("button", name="Train them").click()
+    expect(page.locator(".ytick")).to_have_count(14)
+    expect(page.get_by_text("Correlation removal: with")).to_contain_text("would be reached")
+    expect(page.locator("img[src='/x.png']")).to_have_count(0)

@@ -107,7 +107,7 @@ def test_points_without_outcomes_allow_equal_flagging_alone(frame):
         found["joint"]
 
 
-def test_a_cohort_under_way_is_not_judged_on_its_early_leavers(frame, audited):
+def test_a_cohort_under_way_is_not_judged_on_its_early_leavers(frame, audited, simulated, settings):
     under_way = frame["year"] == 2023
     unknown = under_way & ((frame["left"] == "No") | (frame["risk"] < 0.8))
     audit = audited(frame.assign(left=frame["left"].mask(unknown)), cohort="year")
@@ -118,6 +118,9 @@ def test_a_cohort_under_way_is_not_judged_on_its_early_leavers(frame, audited):
     assert np.array_equal(current.holdout.judged, under_way)
     assert (finished.holdout.measured, current.holdout.measured) == (True, False)
     assert len(current.holdout.learn) == (~under_way).sum()
+    taught = compare(audit, only="joint", earlier=simulated(1000, seed=3), settings=settings)
+    assert taught.holdout.measured
+    assert np.array_equal(taught.holdout.judged, ~under_way)
 
 
 def test_a_quota_per_population_is_kept(frame, audited):
