@@ -6,7 +6,10 @@ from ews_core.models.recipe import Recipe
 from ews_core.models.splits import FOLDS, Method
 from ews_core.models.study import Design
 from ews_core.records.wording import listed
-from ews_core.wording import counted
+from ews_core.wording import counted, points
+
+# Of mean predicted risk from what happened, where that is also more than chance.
+NOTABLE_DRIFT = 0.03
 
 
 class Performance(msgspec.Struct, frozen=True, kw_only=True):
@@ -71,6 +74,13 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
             notes.append("Students who had already left are kept, which flatters accuracy.")
         if self.recipe.smote:
             notes.append("SMOTE raises predicted risk, so these scores are not true chances.")
+        elif (overall := self.overall) and abs(drift := overall.predicted - overall.observed) > max(
+            NOTABLE_DRIFT, 1 / overall.students**0.5
+        ):
+            notes.append(
+                f"Predicted risk runs {points(drift)} too {'high' if drift > 0 else 'low'} on the "
+                "held-out students. That does not alter tiers set by share."
+            )
         return tuple(notes)
 
     @property

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 from ews_core import models
 from ews_core.models import Activity, Recipe, Replica
 from ews_core.records import Records
-from ews_core.samples.recipes import recipe_for
+from ews_core.samples.recipes import activity_for, recipe_for
 from ews_core.settings import Settings
 from ews_core.study import Study
 from pages.parts.jobs import THREADS, Job
@@ -44,6 +45,11 @@ class Bench:
         if work.replica and work.replica is not bench.replica:
             bench.replica, bench.worked_out = work.replica, {}
         return bench
+
+    @cached_property
+    def preset(self) -> Activity | None:
+        """The log that a sample brings with it."""
+        return activity_for(self.records)
 
     def settings(self, work: Workspace) -> Settings:
         return work.replica.as_deployed(work.settings) if work.replica else work.settings

@@ -6,7 +6,6 @@ from ews_core.auditing.metrics import TIER_METRICS
 from ews_core.models import Card, Replica
 from ews_core.report import model_charts as charts
 from ews_core.report import model_evidence as evidence
-from ews_core.samples.recipes import activity_for
 from pages.parts import choices, jobs, model_form, model_scoring
 from pages.parts.charts import draw, table
 from pages.parts.model_bench import Bench
@@ -96,7 +95,7 @@ def _by_week(work: Workspace, bench: Bench, replica: Replica) -> None:
         return jobs.watch(bench.comparing, key="comparing")
     if not replica.by_day:
         say("A later prediction is more accurate, but by then some students have gone.")
-        activity = bench.activity or activity_for(bench.records)
+        activity = bench.activity or bench.preset
         if activity is None:
             return say("A saved audit does not hold the log. Add it under Train again.")
         st.button("Compare prediction weeks", on_click=bench.compare_days, args=(activity,))

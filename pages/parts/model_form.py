@@ -10,7 +10,6 @@ from ews_core.models import Activity
 from ews_core.models.activity import ASSESSMENT_ROLES, LOG_ROLES, RECORD_ROLES
 from ews_core.models.recipe import LAST_DAY
 from ews_core.records import read
-from ews_core.samples.recipes import activity_for
 from pages.parts.errors import explained
 from pages.parts.model_bench import Bench
 from pages.parts.text import note, plain
@@ -112,7 +111,7 @@ def upload(
 
 def _activity(bench: Bench) -> Activity | None:
     try:
-        preset = activity_for(bench.records)
+        preset = bench.preset
     except InputError as error:
         st.error(plain(str(error)))
         return None

@@ -63,6 +63,8 @@ def test_test_outcomes_change_no_score(train, replica, intake, edited):
     outcome = pl.when(pl.col("Intake year") == 2019).then(flipped).otherwise("Outcome")
     again = train(edited(intake[0], Outcome=outcome), intake[1])
     assert np.array_equal(again.scores, replica.scores)
+    assert "points too low" in again.card.facts()["Notes"]
+    assert replica.card.notes == ()
 
 
 def test_a_seed_fixes_the_scores_on_any_number_of_threads(train, replica, intake):
