@@ -4,7 +4,7 @@ import streamlit as st
 
 from ews_core.campus.store import Publication
 from ews_core.wording import counted
-from pages.parts import access, mode, saving, visits, workspace
+from pages.parts import access, mode, reviews, saving, visits, workspace
 from pages.parts.charts import table
 from pages.parts.errors import explained
 from pages.parts.navigation import page
@@ -24,14 +24,15 @@ def show() -> None:
         title = st.text_input("Title", work.notes.get("title") or work.records.name, max_chars=120)
         if st.form_submit_button("Publish the audit on show", type="primary"):
             with explained(), st.spinner("Publishing"):
-                published = mode.shelf().get(store.publish(work, title, access.visitor().name))
+                who, known = access.visitor().name, reviews.current(work)
+                published = mode.shelf().get(store.publish(work, title, who, known))
                 # Made now, so that the committee's first visitor does not wait for them.
                 published.briefing.document()
                 published.briefing.sweep()
                 st.toast(plain(f"Published “{published.publication.title}”."))
     note(
-        "Publishing keeps a copy, records included, on this server. Advisors see their own students "
-        "in it; the committee sees only what the report holds."
+        "Publishing keeps a copy, records included, on this server. Advisors see their own "
+        "students in it; the committee sees only what the report holds."
         + (
             " These records name no advisor, so advisors would see nobody."
             * (not work.settings.roles.advisor)

@@ -6,15 +6,15 @@ from typing import Any
 
 import streamlit as st
 
-from ews_core.advising import Caseload, Query
+from ews_core.advising import Caseload, Query, export
 from ews_core.advising.exports import Format
 from ews_core.advising.facts import written_score
 from ews_core.auditing.counts import Array
 from ews_core.records.students import TIER_NAMES
 from ews_core.wording import counted
 from pages.parts import students_access, students_card, workspace
+from pages.parts.downloads import download
 from pages.parts.navigation import needs
-from pages.parts.saving import download
 from pages.parts.text import answer, note, plain
 from pages.parts.workspace import Workspace
 
@@ -32,6 +32,9 @@ def show() -> None:
     if not work.audit.has_tiers:
         return needs("A caseload needs a score or a tier column, or a replica.", "data", "model")
     caseload = students_access.caseload(work)
+    if not caseload.allowed.any():
+        answer("No student in this audit is listed under you.")
+        return note("Ask the analyst to put your address in the records' advisor column.")
     opening = st.container()
     query = _filters(work, caseload)
     students = caseload.find(query)
@@ -151,9 +154,13 @@ def _footer(work: Workspace, caseload: Caseload, query: Query, students: Array) 
         for format, label in formats.items():
             download(
                 f"Export to {label}",
-                partial(students_access.exported_list, caseload, students, format),
+                partial(_exported, caseload, students, format),
                 f"Students {date.today()} PERSONAL DATA.{format}",
                 key=f"export_{format}",
                 disabled=not len(students),
             )
     note(f"An export holds personal data on {counted(len(students))}. Share it with advisors only.")
+
+
+def _exported(caseload: Caseload, students: Array, format: Format) -> bytes:
+    return export(caseload.table(students), format, simulated=caseload.study.records.simulated)

@@ -26,7 +26,7 @@ class SignIn(Section, frozen=True, kw_only=True):
     client_id: str
     client_secret: str
     server_metadata_url: str
-    client_kwargs: dict[str, str] = {}
+    client_kwargs: dict[str, str] = msgspec.field(default_factory=dict)
 
     def __post_init__(self) -> None:
         address = urlsplit(self.redirect_uri)
@@ -48,7 +48,7 @@ class ServerFile(Section, frozen=True, kw_only=True):
     advisor: Members = Members()
     committee: Members = Members()
     # What the advisor column calls each advisor, where it does not hold their address.
-    caseloads: dict[str, tuple[str, ...]] = {}
+    caseloads: dict[str, tuple[str, ...]] = msgspec.field(default_factory=dict)
     address_claim: str = "email"
     groups_claim: str = "groups"
     sign_in_hours: Positive = 12

@@ -2,13 +2,14 @@
 
 import secrets
 import sqlite3
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 
 from ews_core import saved
-from ews_core.advising import ReviewStore, audit_id
+from ews_core.advising import Review, ReviewStore, audit_id
 from ews_core.database import Database, append_only
 from ews_core.errors import InputError
 from ews_core.study import Study
@@ -21,7 +22,9 @@ _SCHEMA = (
         id TEXT PRIMARY KEY, title TEXT NOT NULL, at TEXT NOT NULL, who TEXT NOT NULL,
         content BLOB NOT NULL
     )""",
-    "CREATE TABLE log (at TEXT NOT NULL, who TEXT NOT NULL, action TEXT NOT NULL, what TEXT NOT NULL)",
+    """CREATE TABLE log (
+        at TEXT NOT NULL, who TEXT NOT NULL, action TEXT NOT NULL, what TEXT NOT NULL
+    )""",
     *append_only("log"),
 )
 
@@ -46,13 +49,16 @@ class CampusStore:
         holds = "published audits and the log"
         self._database = Database(Path(folder, "campus.sqlite"), holds, _SCHEMA, FORMAT_VERSION)
 
-    def publish(self, study: Study, title: str, who: str) -> Publication:
-        """The study as it stands, with the reviews that this server has of it."""
+    def publish(
+        self, study: Study, title: str, who: str, reviews: Sequence[Review] = ()
+    ) -> Publication:
+        """The study as it stands, with the reviews it came with and those this server has."""
         title = " ".join(title.split())
         if not title:
             raise InputError("Type a title, so that people can tell which audit this is.")
         if not study.audit.has_tiers:
             raise InputError("This audit has no tiers to publish. Name a score or a tier column.")
+        self.reviews.add(reviews)
         content = saved.to_bytes(study, self.reviews.read(audit_id(study)))
         publication = Publication(secrets.token_hex(8), title, datetime.now(UTC), who)
         with self._database.transaction() as database:

@@ -80,7 +80,7 @@ def _told(sweep: Sweep, attribute: str | None, rate: Rate, tally: Tally) -> tupl
     if not sweep.is_rounded:
         return hits, among
     shown = (hits > 0) & (hits < among) & (among >= sweep.tolerances.min_group)
-    shown &= ~sweep.doubtful[attribute]
+    shown &= sweep.usable[attribute]
     return hits * shown, among * shown
 
 

@@ -9,7 +9,6 @@ from ews_core.auditing import handles
 from ews_core.auditing.counts import Tally
 from ews_core.report.disclosure import Protected, grid, rounded_tally
 from ews_core.report.disclosure.grid import FEWEST_IN_A_RATE
-from ews_core.report.document.options import ROUGHLY
 from ews_core.report.style import group_colours
 from ews_core.report.sweep import BY_RANK, RANK_TICKS, Sweep, histogram
 from ews_core.settings import Flagged
@@ -17,7 +16,7 @@ from ews_core.settings import Flagged
 
 def rounded_sweep(audit: Protected) -> Sweep:
     """The report's grid, and the two published cut-offs."""
-    fixed = grid(handles.movable(audit))
+    fixed = grid(audit)
     published = {
         name: rounded_tally(audit, name, [audit.high_places, audit.upper_places])
         for name in fixed.tallies
@@ -49,10 +48,7 @@ def rounded_sweep(audit: Protected) -> Sweep:
             for name, labels in fixed.labels.items()
         },
         is_rounded=True,
-        doubtful={
-            name: ~audit.whole(name, within=ROUGHLY)[: len(labels)]
-            for name, labels in fixed.labels.items()
-        },
+        usable=fixed.usable,
     )
 
 

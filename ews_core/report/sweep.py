@@ -32,9 +32,9 @@ class Sweep:
     tallies: dict[str | None, Tally]
     baseline: dict[str | None, Tally]
     colours: dict[str | None, dict[str, str]]
-    # Whether counts are rounded, with 0 for any under 10; then, the groups too unsure to show.
+    # Whether counts are rounded, with 0 for any under 10; then, the groups fit to give a rate for.
     is_rounded: bool = False
-    doubtful: dict[str | None, Array] = field(default_factory=dict)
+    usable: dict[str | None, Array] = field(default_factory=dict)
 
 
 def exact_sweep(audit: Allocation, baseline: Allocation, unit: handles.Unit) -> Sweep:

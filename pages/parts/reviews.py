@@ -7,6 +7,7 @@ from ews_core.advising.stage import HEADINGS
 from ews_core.report import marks
 from ews_core.report.style import group_colours
 from ews_core.wording import percent
+from pages.parts import mode
 from pages.parts.charts import draw, table
 from pages.parts.navigation import needs
 from pages.parts.text import note, say
@@ -17,7 +18,7 @@ _CARRIED = "carried_reviews"
 
 def current(work: Workspace) -> list[Review]:
     """Those recorded on this computer and those that came in a saved audit, oldest first."""
-    return merged(ReviewStore().read(audit_id(work)), _carried(work))
+    return merged([] if mode.IS_DEMO else _store().read(audit_id(work)), _carried(work))
 
 
 def carry(work: Workspace, reviews: Sequence[Review]) -> None:
@@ -27,8 +28,23 @@ def carry(work: Workspace, reviews: Sequence[Review]) -> None:
 
 def record(work: Workspace, review: Review) -> None:
     """The carried reviews are kept too, since this one may answer or undo them."""
-    ReviewStore().add([*_carried(work), review])
-    carry(work, [one for one in work.scratch.get(_CARRIED, ()) if one.audit != review.audit])
+    if mode.IS_DEMO:
+        return carry(work, [*work.scratch.get(_CARRIED, ()), review])
+    _store().add([*_carried(work), review])
+    return carry(work, [one for one in work.scratch.get(_CARRIED, ()) if one.audit != review.audit])
+
+
+def whereabouts() -> str:
+    if mode.IS_DEMO:
+        return "In this demonstration, reviews are kept only until your visit ends."
+    if mode.IS_SERVER:
+        return "Reviews are kept on this server, under your name. Opening a student is logged."
+    path = _store().path
+    return f"Reviews are kept in {path}{'' if path.exists() else ', made at the first review'}."
+
+
+def _store() -> ReviewStore:
+    return mode.shelf().store.reviews if mode.IS_SERVER else ReviewStore()
 
 
 def _carried(work: Workspace) -> list[Review]:

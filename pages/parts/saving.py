@@ -1,8 +1,6 @@
 """Saving the whole audit as one file, and opening one."""
 
 import re
-import secrets
-from collections.abc import Callable
 from datetime import date
 
 import streamlit as st
@@ -11,34 +9,11 @@ from ews_core import saved
 from ews_core.auditing.scenarios import describe
 from ews_core.wording import counted
 from pages.parts import reviews
-from pages.parts.errors import explained
+from pages.parts.downloads import download
 from pages.parts.navigation import page
 from pages.parts.text import note, say
+from pages.parts.uploads import uploader
 from pages.parts.workspace import Workspace
-
-_PRESS = """<script>(function press(tries) {
-  const button = document.querySelector(".st-key-%s button");
-  if (button) button.click(); else if (tries) setTimeout(press, 50, tries - 1);
-})(200)</script>"""
-
-
-def download(
-    label: str, make: Callable[[], bytes], file_name: str, *, key: str, disabled: bool = False
-) -> None:
-    """One click makes the file and downloads it.
-
-    A deferred `st.download_button` would miss a note typed just before the click, and could not
-    say why it failed. This makes the file in the run that follows the click.
-    """
-    if st.button(label, key=key, disabled=disabled):
-        with explained():
-            with st.spinner("Making the file"):
-                content = make()
-            ready = f"ready_{secrets.token_hex(4)}"
-            st.download_button(
-                "Download again", content, file_name, key=ready, on_click="ignore", type="tertiary"
-            )
-            st.html(_PRESS % ready, unsafe_allow_javascript=True, width="content")
 
 
 def show(work: Workspace) -> None:
@@ -68,22 +43,29 @@ def show(work: Workspace) -> None:
 
 
 def open_box(work: Workspace) -> None:
-    upload = st.file_uploader("Open a saved audit", type=saved.SUFFIX, key="saved_audit")
-    waiting = work.scratch.pop("waiting_audit", None)
-    if upload is None:
-        return
-    with explained():
-        if waiting is None or waiting[0] != upload.file_id:
-            waiting = upload.file_id, saved.from_bytes(upload.getvalue(), name=upload.name)
-        work.scratch["waiting_audit"], opened = waiting, waiting[1]
+    def take(files: dict[str, bytes]) -> None:
+        for name, content in files.items():
+            work.scratch["waiting_audit"] = saved.from_bytes(content, name=name)
+
+    uploader("Open a saved audit", take, type=saved.SUFFIX)
+    confirm_opening(work)
+
+
+def confirm_opening(work: Workspace) -> None:
+    if opened := work.scratch.get("waiting_audit"):
         say(_summary(opened))
         note("It takes the place of the audit on show. Save that first if you want to keep it.")
-        if st.button("Open this audit", type="primary"):
-            work.scratch.clear()
-            work.copy_from(opened.study).focus = opened.focus
-            reviews.carry(work, opened.reviews)
-            # Boxes on this page still hold the last audit's notes, and would write them back.
-            st.switch_page(page("findings"))
+        with st.container(horizontal=True):
+            if st.button("Open this audit", type="primary"):
+                put_on_show(work, opened)
+            st.button("Leave it", on_click=work.scratch.pop, args=["waiting_audit", None])
+
+
+def put_on_show(work: Workspace, opened: saved.Saved) -> None:
+    work.scratch.clear()
+    work.copy_from(opened.study).focus = opened.focus
+    reviews.carry(work, opened.reviews)
+    st.switch_page(page("findings"))
 
 
 def _summary(opened: saved.Saved) -> str:

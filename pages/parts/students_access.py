@@ -1,37 +1,30 @@
-"""Whose students a visitor sees, who the visitor is, and every way that student data leaves.
-
-The Students page gets all three from here and from nowhere else.
-"""
+"""Whose students a visitor sees, and under what name they review."""
 
 import streamlit as st
 
-from ews_core.advising import Caseload, explanation, export
-from ews_core.advising.exports import Format
+from ews_core.advising import Caseload
 from ews_core.advising.reviews import LONGEST_NAME
-from ews_core.auditing.counts import Array
-from pages.parts import reviews
+from ews_core.errors import InputError
+from pages.parts import access, mode, reviews, workspace
 from pages.parts.workspace import Workspace
 
 
 def caseload(work: Workspace) -> Caseload:
-    """On their own computer, the visitor sees every advisor's students."""
-    return Caseload(work, reviews.current(work), advisors=None)
+    return Caseload(work, reviews.current(work), advisors=access.visitor().caseload)
 
 
 def ask_name(work: Workspace) -> None:
-    name = work.scratch.get("reviewer", "")
-    st.text_input("Your name", name, max_chars=LONGEST_NAME, key="reviewer", width=170)
+    if not mode.IS_SERVER:
+        name = work.scratch.get("reviewer", "")
+        st.text_input("Your name", name, max_chars=LONGEST_NAME, key="reviewer", width=170)
 
 
 def reviewer(work: Workspace) -> str:
     """With no sign-in, the name is whatever the visitor last typed."""
+    if mode.IS_SERVER:
+        # A button drawn before a role was taken away, or the audit withdrawn, must do nothing.
+        if workspace.current() is not work:
+            raise InputError("The audit on show has changed. Find the student again.")
+        return access.visitor().name
     work.scratch["reviewer"] = st.session_state.get("reviewer", work.scratch.get("reviewer", ""))
     return work.scratch["reviewer"]
-
-
-def exported_list(caseload: Caseload, students: Array, format: Format) -> bytes:
-    return export(caseload.table(students), format, simulated=caseload.study.records.simulated)
-
-
-def exported_explanation(caseload: Caseload, student: int) -> str:
-    return explanation(caseload, student)

@@ -4,7 +4,7 @@ import time
 
 import streamlit as st
 
-from ews_core.advising import Caseload, Facts, ReviewStore, facts
+from ews_core.advising import Caseload, Facts, explanation, facts
 from ews_core.advising.explanation import CONTACT, LONGEST_CONTACT
 from ews_core.advising.facts import written_score
 from ews_core.advising.reviews import LONGEST_NOTE, Kind
@@ -13,10 +13,10 @@ from ews_core.records.students import TIER_NAMES, UNKNOWN
 from ews_core.report import marks
 from ews_core.report.style import ACCENT, NEUTRAL, figure
 from ews_core.settings import TierName
-from pages.parts import reviews, students_access
+from pages.parts import access, reviews, students_access
 from pages.parts.charts import draw
-from pages.parts.navigation import page
-from pages.parts.saving import download
+from pages.parts.downloads import download
+from pages.parts.navigation import link
 from pages.parts.text import note, plain, say
 from pages.parts.workspace import Workspace
 
@@ -27,6 +27,7 @@ _DOUBLE_CLICK_SECONDS = 0.6
 def show(work: Workspace, caseload: Caseload, student: int | None) -> None:
     if student is not None:
         about = facts(caseload, student)
+        access.log("opened a student", f"{about.name} in {work.records.name}", once=True)
         with st.container(border=True):
             _heading(work, caseload, student, about)
             _precedent(caseload, about)
@@ -38,8 +39,7 @@ def show(work: Workspace, caseload: Caseload, student: int | None) -> None:
             _activity(about)
     else:
         _receipt(work, caseload)
-    path = ReviewStore().path
-    note(f"Reviews are kept in {path}{'' if path.exists() else ', made at the first review'}.")
+    note(reviews.whereabouts())
 
 
 def _heading(work: Workspace, caseload: Caseload, student: int, about: Facts) -> None:
@@ -65,7 +65,7 @@ def _precedent(caseload: Caseload, about: Facts) -> None:
             note(precedent.evidence)
         elif not caseload.audit.has_outcomes:
             label = ":primary[Add past students’ outcomes to see how those like this one fared]"
-            st.page_link(page("data"), label=label)
+            link("data", label)
         else:
             say("Too few other students have an outcome to say how those like this one fared.")
         for remark in about.remarks:
@@ -139,9 +139,7 @@ def _receipt(work: Workspace, caseload: Caseload) -> None:
 
 def _reasons(work: Workspace, about: Facts) -> None:
     if work.replica is None:
-        st.page_link(
-            page("model"), label=":primary[Train a replica to see the reasons for a score]"
-        )
+        link("model", ":primary[Train a replica to see the reasons for a score]")
         return
     if not about.reasons:
         note("The replica has no reason to give for this student.")
@@ -197,6 +195,6 @@ def _explanation(work: Workspace, student: int, audit: str) -> None:
             max_chars=LONGEST_CONTACT,
             key=CONTACT,
         )
-        written = students_access.exported_explanation(caseload, student)
+        written = explanation(caseload, student)
         download("Download", written.encode, "Explanation PERSONAL DATA.html", key="explanation")
     st.iframe(written, height=480, alt="The page for the student")

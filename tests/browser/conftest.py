@@ -1,21 +1,22 @@
 """A real dashboard on loopback, and real Chromium to use it."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
 import sys
 import time
-import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[2]
+ELSEWHERE = re.compile(r"^https?://(?!(127\.0\.0\.1|localhost)[:/])")
+LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"
 PATIENCE_MS = 45_000
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -27,14 +28,31 @@ class Server:
     log: Path
 
 
+@pytest.fixture(scope="session")
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    def find():
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            return probe.getsockname()[1]
+
+    return find
 
 
 @pytest.fixture(scope="session")
-def serve(tmp_path_factory):
+def wait_for():
+    def until_listening(port, process):
+        for _ in range(900):
+            assert process.poll() is None, f"{process.args} stopped."
+            with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                return
+            time.sleep(0.1)
+        pytest.fail(f"{process.args} did not start.")
+
+    return until_listening
+
+
+@pytest.fixture(scope="session")
+def serve(tmp_path_factory, free_port, wait_for):
     """`with serve(NAME="value") as server:` runs a dashboard with those environment variables."""
 
     @contextmanager
@@ -50,25 +68,14 @@ def serve(tmp_path_factory):
                 command, cwd=log.parent, stdout=output, stderr=output, env=os.environ | environment
             )
         try:
-            url, deadline = f"http://127.0.0.1:{port}", time.monotonic() + 90
-            while not _answers(url):
-                assert process.poll() is None, log.read_text("utf-8")
-                assert time.monotonic() < deadline, "The dashboard did not start."
-                time.sleep(0.1)
+            wait_for(port, process)
+            url = f"http://127.0.0.1:{port}"
             yield Server(url, process, log)
         finally:
             process.kill()
             process.wait()
 
     return running
-
-
-def _answers(url):
-    try:
-        with urllib.request.urlopen(f"{url}/_stcore/health", timeout=2):
-            return True
-    except OSError:
-        return False
 
 
 @pytest.fixture(scope="session")
@@ -85,7 +92,9 @@ def browser():
         reason = "Put Chromium on PATH, or name a Chrome or Edge program in EWS_CHROMIUM."
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+        chromium = playwright.chromium.launch(
+            executable_path=path, args=["--disable-quic", LOOPBACK_ONLY]
+        )
         yield chromium
         chromium.close()
 
@@ -96,11 +105,8 @@ def visit(browser):
     contexts, strays = [], []
 
     def note_stray(request):
-        address = urlsplit(request.url)
-        if address.scheme in ("http", "https") and address.hostname not in (
-            "127.0.0.1",
-            "localhost",
-        ):
+        # The test provider's sign-in page names a style sheet elsewhere.
+        if ELSEWHERE.match(request.url) and "/oauth2/" not in request.frame.url:
             strays.append(request.url)
 
     def new_page(server, **options):

@@ -1,0 +1,28 @@
+"""The committee's first page: the report of a published audit."""
+
+from functools import partial
+
+import streamlit as st
+
+from pages.parts import report_blocks, visits
+from pages.parts.downloads import download
+from pages.parts.navigation import link
+from pages.parts.text import answer
+from pages.report import FORMATS
+
+
+def show() -> None:
+    briefing = visits.published().briefing
+    with st.spinner("Preparing the report"):
+        summary, *sections = briefing.document().sections
+    answer(briefing.document().title)
+    report_blocks.show(summary.blocks, key="summary")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        for kind, name in FORMATS.items():
+            make = partial(briefing.report, kind)
+            download(f"Download the {name}", make, f"Audit report.{kind}", key=f"as_{kind}")
+        link("explore", "**Try other cut-offs**")
+    titles = [section.title for section in sections]
+    chosen = st.selectbox("Read on", titles, index=None, placeholder="Choose a section", width=420)
+    if chosen:
+        report_blocks.show(sections[titles.index(chosen)].blocks, key="section")

@@ -1,0 +1,43 @@
+"""Every file that enters the dashboard."""
+
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from ews_core.errors import InputError
+from pages.parts import access, mode
+from pages.parts.text import note, plain
+
+# Reading and auditing a text file takes about this many times its size in memory.
+MEMORY_FACTOR = 5
+
+
+def uploader(label: str, take: Callable[[dict[str, bytes]], object], **options: Any) -> None:
+    """Hands over the files by name and empties itself, so that only the workspace holds them."""
+    if not access.visitor().may_upload:
+        return note("This demonstration takes no uploads.")
+    count, problem = f"uploads {label}", f"upload problem {label}"
+    key = f"{count} {st.session_state.setdefault(count, 0)}"
+
+    def arrived() -> None:
+        files = st.session_state[key]
+        files = list(filter(None, files if isinstance(files, list) else [files]))
+        st.session_state[count] += 1
+        contents = {file.name: file.getvalue() for file in files}
+        # Streamlit would keep its own copy until the tab closes, past "Clear my data".
+        if context := get_script_run_ctx():
+            for file in files:
+                context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[attr-defined]
+        try:
+            mode.check_memory(MEMORY_FACTOR * sum(map(len, contents.values())))
+            if contents:
+                take(contents)
+        except InputError as error:
+            st.session_state[problem] = str(error)
+
+    st.file_uploader(label, key=key, on_change=arrived, **options)
+    if message := st.session_state.pop(problem, None):
+        st.error(plain(message))
+    return None

@@ -1,0 +1,271 @@
+"""The campus server as docs/server.md sets it up: behind nginx, with a real OpenID provider."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+
+from ews_core import saved
+from ews_core.samples.college import college
+from ews_core.study import Study
+
+MANUAL = (Path(__file__).parents[2] / "docs" / "server.md").read_text("utf-8")
+COMMAND = [sys.executable, "-m", "ews_core.cli"]
+STUDENT_ID = re.compile(rb"S\d{6}")
+PEOPLE = {
+    "analyst": {"email": "Analyst@example.edu"},
+    "advisor1": {"email": "advisor1@example.edu", "groups": ["advisors"], "name": "Advisor 002"},
+    "member": {"email": "member@example.edu", "groups": ["student-success-committee"]},
+    "stranger": {"email": "stranger@example.edu", "groups": ["staff"]},
+    "unverified": {"email": "analyst@example.edu", "email_verified": False},
+}
+PAGES = ["data", "model", "tiers", "stages", "groups", "remedies", "students", "report", "publish"]
+PAGES += ["briefing", "explore"]
+
+
+def from_manual(language, changes):
+    text = re.search(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)[1]
+    for before, after in changes.items():
+        assert before in text
+        text = text.replace(before, str(after))
+    return text
+
+
+@contextmanager
+def running(command, port, wait_for):
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    try:
+        wait_for(port, process)
+        yield
+    finally:
+        process.terminate()
+        process.wait()
+
+
+@pytest.fixture(scope="module")
+def campus(serve, free_port, wait_for, tmp_path_factory):
+    if not (shutil.which("nginx") and shutil.which("openssl")):
+        pytest.skip("Needs nginx and openssl on PATH.")
+    folder = tmp_path_factory.mktemp("campus")
+    provider, proxy, port = free_port(), free_port(), free_port()
+    settings = {
+        "ews.example.edu": f"localhost:{proxy}",
+        "https://login.example.edu": f"http://127.0.0.1:{provider}",
+        "CHANGE ME": "0123456789abcdef" * 4,
+    }
+    (folder / "server.toml").write_text(from_manual("toml", settings), "utf-8")
+    site = from_manual(
+        "nginx", {"listen 443": f"listen 127.0.0.1:{proxy}", "/etc/ssl/ews": folder, "8501": port}
+    )
+    paths = "".join(
+        f"{kind}_temp_path {folder};"
+        for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    )
+    (folder / "nginx.conf").write_text(
+        f"daemon off; master_process off; pid {folder}/pid; events {{}}"
+        f"http {{ access_log off; {paths} {site} }}",
+        "utf-8",
+    )
+    certificate = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem"
+    subprocess.run(
+        [*certificate.split(), "-out", "certificate.pem"],
+        cwd=folder,
+        check=True,
+        capture_output=True,
+    )
+    people = [
+        f"--user-claims={json.dumps({'sub': sub} | claims)}" for sub, claims in PEOPLE.items()
+    ]
+    nginx = ["nginx", "-e", str(folder / "error.log"), "-c", str(folder / "nginx.conf")]
+    with (
+        running(
+            [
+                sys.executable,
+                Path(__file__).with_name("provider.py"),
+                f"--port={provider}",
+                *people,
+            ],
+            provider,
+            wait_for,
+        ),
+        running(nginx, proxy, wait_for),
+        serve(port, [*COMMAND, "--server", str(folder / "server.toml")]) as server,
+    ):
+        yield replace(server, url=f"https://localhost:{proxy}"), folder
+
+
+@pytest.fixture(scope="module")
+def study():
+    return Study(*college(students=3000))
+
+
+@pytest.fixture
+def sign_in(campus, visit):
+    """`sign_in(who)` gives their page, and every byte that the server then sends it."""
+
+    def signed_in(who):
+        page, traffic = visit(campus[0], ignore_https_errors=True), []
+        page.on(
+            "websocket",
+            lambda socket: socket.on("framereceived", lambda frame: traffic.append(frame)),
+        )
+        page.goto("/students")
+        page.get_by_role("button", name="Sign in").click()
+        page.get_by_role("button", name=who, exact=True).click()
+        expect(page.get_by_role("button", name=re.compile("Account|Sign out"))).to_be_visible()
+        return page, traffic
+
+    return signed_in
+
+
+@pytest.fixture
+def analyst(sign_in, study, tmp_path):
+    """The analyst's page, once an audit is published."""
+    page, _ = sign_in("analyst")
+    page.goto("/publish")
+    if "0 audits" in page.get_by_role("heading", name="published on this server").inner_text():
+        saved.save(study, tmp_path / "monday.ewsaudit")
+        page.get_by_text("Publish a saved audit").click()
+        page.locator("input[type=file]").set_input_files(tmp_path / "monday.ewsaudit")
+        page.get_by_role("button", name="Open this audit").click()
+        page.get_by_text("The largest gap between two groups").wait_for()
+        page.goto("/publish")
+        page.get_by_role("button", name="Publish the audit on show").click()
+        page.get_by_text("1 audit published").wait_for()
+    return page
+
+
+def open_pages(page):
+    """Those that a cold deep link opens."""
+    opened = []
+    for name in PAGES:
+        page.goto(f"/{name}")
+        page.get_by_role("button", name=re.compile("Account|Sign out|Sign in")).wait_for()
+        expect(page.get_by_text("a fault of ours")).to_have_count(0)
+        if page.get_by_role("button", name="Account").count():
+            opened.append(name)
+    return opened
+
+
+def download(page, button):
+    with page.expect_download() as started:
+        page.get_by_role("button", name=button).click()
+    return started.value.url, Path(started.value.path()).read_bytes()
+
+
+def upload_status(page):
+    return page.request.put("/_stcore/upload_file/session/file", data="x").text()
+
+
+def test_an_analyst_opens_everything_and_nobody_else_gets_their_download(analyst, sign_in):
+    assert open_pages(analyst) == PAGES
+    analyst.goto("/report")
+    address, content = download(analyst, "Save this audit")
+    assert len(saved.from_bytes(content).study.records) == 3000
+    assert analyst.request.get(address).ok
+    for who in ("advisor1", "member"):
+        assert sign_in(who)[0].request.get(address).status == 403
+    assert all(
+        cookie["secure"] for cookie in analyst.context.cookies() if cookie["domain"] == "localhost"
+    )
+
+
+def test_an_advisor_sees_and_reviews_only_their_own_students(analyst, sign_in, study, campus):
+    table, roles = study.records.table, study.settings.roles
+    is_own = pl.col(roles.advisor).cast(pl.String) == "Advisor 001"
+    own, other = set(table.filter(is_own)[roles.id]), table.filter(~is_own)[roles.id][0]
+    page, traffic = sign_in("advisor1")
+    assert open_pages(page) == ["students"]
+    assert "not open to you" in upload_status(page)
+    page.goto("/students")
+    page.get_by_role("button", name="No reply").click()
+    expect(page.get_by_text("Recorded for")).to_be_visible()
+    page.get_by_role("radio", name="All", exact=True).click()
+    expect(page.get_by_text(f"{len(own)} students in this list")).to_be_visible()
+    _, exported = download(page, "Export to CSV")
+    assert {found.decode() for found in STUDENT_ID.findall(exported)} == own
+    assert b"Advisor 002 (advisor1@example.edu)" in exported
+    assert set() < {found.decode() for found in STUDENT_ID.findall(b"".join(traffic))} <= own
+    page.get_by_placeholder("Search by id").fill(other)
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Nobody here matches")).to_be_visible()
+
+    printed = subprocess.check_output([*COMMAND, "log", campus[1] / "server.toml"])
+    lines = [json.loads(line) for line in printed.splitlines()]
+    done = {line["action"] for line in lines if "advisor1@" in line["who"]}
+    assert done == {"opened the Students page", "opened a student", "downloaded"}
+
+
+def test_the_committee_explores_aggregates_and_is_sent_no_id(analyst, sign_in):
+    page, traffic = sign_in("member")
+    assert open_pages(page) == ["briefing", "explore"]
+    assert "not open to you" in upload_status(page)
+    before = page.locator("#overview").inner_text()
+    page.locator("#handle-high").press("ArrowLeft")
+    expect(page.locator("#overview")).not_to_have_text(before)
+    page.get_by_role("button", name="Age", exact=True).click()
+    expect(
+        page.locator("#groups tr", has_text="51 and over").locator("[data-figure=reached]")
+    ).to_have_text("–")
+    page.goto("/briefing")
+    traffic.append(download(page, "Download the web page")[1])
+    assert b"Flagging gap" in b"".join(traffic)
+    assert not STUDENT_ID.search(b"".join(traffic))
+
+
+def test_strangers_see_nothing(analyst, sign_in, visit, campus):
+    page, traffic = sign_in("stranger")
+    assert open_pages(page) == []
+    assert b"Simulated college" not in b"".join(traffic)
+    expect(sign_in("unverified")[0].get_by_text("You have no role")).to_be_visible()
+    nobody = visit(campus[0], ignore_https_errors=True)
+    assert open_pages(nobody) == []
+    for path in ("/download/x", "/media/x.csv", "/_stcore/metrics"):
+        assert nobody.request.get(path).status == 403
+
+
+def test_a_role_taken_away_or_an_audit_withdrawn_is_gone_at_the_next_click(
+    analyst, sign_in, campus
+):
+    advisor, member, file = sign_in("advisor1")[0], sign_in("member")[0], campus[1] / "server.toml"
+    settings = file.read_text("utf-8")
+    file.write_text(settings.replace("student-success-committee", "others"), "utf-8")
+    member.get_by_role("button", name="Download the PDF").click()
+    expect(member.get_by_text("You have no role")).to_be_visible()
+    file.write_text(settings, "utf-8")
+
+    analyst.get_by_role("button", name="Withdraw").click()
+    analyst.get_by_role("button", name="Withdraw it").click()
+    expect(analyst.get_by_text("0 audits published")).to_be_visible()
+    advisor.get_by_role("button", name="No reply").click()
+    expect(advisor.get_by_text("No audit is published yet")).to_be_visible()
+
+
+def test_an_open_address_is_refused_without_sign_in():
+    done = subprocess.run(
+        [*COMMAND, "--host", "0.0.0.0"], capture_output=True, text=True, timeout=60
+    )
+    assert done.returncode == 2
+    assert "--server server.toml" in done.stderr
+
+
+def test_a_demonstration_takes_no_uploads_and_writes_nothing(serve, visit):
+    with serve(command=[*COMMAND, "--demo"]) as server:
+        page = visit(server)
+        for name in ("data", "model", "report", "students"):
+            page.goto(f"/{name}")
+            page.get_by_text("Clear my data").wait_for()
+            expect(page.locator("input[type=file]")).to_have_count(0)
+        assert "not open to you" in upload_status(page)
+        page.get_by_label("Your name").fill("Visitor")
+        page.get_by_role("button", name="No reply").click()
+        expect(page.get_by_text("Recorded for")).to_be_visible()
+        assert [path.name for path in server.log.parent.iterdir()] == ["log.txt"]

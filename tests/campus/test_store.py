@@ -1,0 +1,157 @@
+"""Nothing confirmed is lost and nothing half-written opens, whatever happens to the server."""
+
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ews_core.advising import Caseload, audit_id
+from ews_core.campus.shelf import Shelf
+from ews_core.campus.store import CampusStore
+from ews_core.database import Database
+from ews_core.errors import InputError
+from ews_core.report.explorer import explorer_table
+from ews_core.samples.college import college
+from ews_core.study import Study
+
+BUSY_SERVER = """
+import itertools, sys
+from ews_core.advising import Caseload
+from ews_core.campus.store import CampusStore
+from ews_core.samples.college import college
+from ews_core.study import Study
+
+store, study = CampusStore(sys.argv[1]), Study(*college(students=2000))
+for number in itertools.count():
+    if sys.argv[2] == "publishing":
+        print(store.publish(study, "Audit", "analyst").id, flush=True)
+    else:
+        review = Caseload(study).review(number, "contact", reviewer="advisor")
+        store.reviews.add([review])
+        print(review.id, flush=True)
+"""
+
+
+@pytest.fixture(scope="module")
+def study():
+    return Study(*college(students=2000))
+
+
+@pytest.mark.parametrize(("job", "file"), [("publishing", "campus"), ("reviewing", "reviews")])
+def test_a_kill_in_the_middle_of_a_write(study, tmp_path, job, file):
+    journal = tmp_path / f"{file}.sqlite-journal"
+    command = [sys.executable, "-c", BUSY_SERVER, tmp_path, job]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        confirmed = [server.stdout.readline().strip() for _ in range(3)]
+        deadline = time.monotonic() + 30
+        while not journal.exists():
+            assert time.monotonic() < deadline
+        server.kill()
+        confirmed += server.stdout.read().split()
+    store = CampusStore(tmp_path)
+    kept = store.publications() if job == "publishing" else store.reviews.read(audit_id(study))
+    assert set(confirmed) <= {each.id for each in kept}
+    assert len(store.entries()) == len(store.publications())
+    for publication in store.publications():
+        assert store.open(publication).study.records.digest == study.records.digest
+
+
+def test_a_full_disk_refuses_the_publication_and_keeps_the_last(study, tmp_path, monkeypatch):
+    store, connect = CampusStore(tmp_path), Database._connect
+    first = store.publish(study, "Monday", "analyst")
+
+    def connect_to_full_disk(self):
+        opened = connect(self)
+        opened.thing.execute("PRAGMA max_page_count = 1")
+        return opened
+
+    monkeypatch.setattr(Database, "_connect", connect_to_full_disk)
+    with pytest.raises(InputError, match=r"nothing was recorded.*disk is full"):
+        store.publish(study, "Tuesday", "analyst")
+    assert store.publications() == [first]
+    assert [entry.what for entry in store.entries()] == ["Monday"]
+    assert len(store.open(first).study.records) == 2000
+
+
+def test_two_advisors_write_at_once(study, tmp_path):
+    caseload = Caseload(study)
+
+    def work(advisor):
+        store = CampusStore(tmp_path)
+        for student in range(25):
+            store.log(advisor, "opened a student", str(student))
+            store.reviews.add([caseload.review(student, "contact", reviewer=advisor)])
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(work, ["one", "two"]))
+    store = CampusStore(tmp_path)
+    assert len(store.reviews.read(audit_id(study))) == len(store.entries()) == 50
+
+
+def test_withdrawal_erases_the_records_and_the_log_cannot_be_changed(study, tmp_path):
+    store = CampusStore(tmp_path)
+    publication = store.publish(study, "Monday", "analyst")
+    assert b"records.parquet" in (tmp_path / "campus.sqlite").read_bytes()
+    store.withdraw(publication, "analyst")
+    assert b"records.parquet" not in (tmp_path / "campus.sqlite").read_bytes()
+    with pytest.raises(InputError, match="withdrawn"):
+        store.open(publication)
+    assert [entry.action for entry in store.entries()] == ["withdrew", "published"]
+    with closing(sqlite3.connect(tmp_path / "campus.sqlite")) as database:
+        for change in ("DELETE FROM log", "UPDATE log SET who = ''"):
+            with pytest.raises(sqlite3.IntegrityError, match="append-only"):
+                database.execute(change)
+
+
+def test_a_backup_restores_everything(study, tmp_path):
+    store, review = (
+        CampusStore(tmp_path / "data"),
+        Caseload(study).review(0, "contact", reviewer="a"),
+    )
+    publication = store.publish(study, "Monday", "analyst", [review])
+    store.back_up(tmp_path / "backup")
+    restored = CampusStore(tmp_path / "backup")
+    assert (restored.publications(), restored.entries()) == ([publication], store.entries())
+    assert restored.reviews.read(audit_id(study)) == restored.open(publication).reviews == [review]
+
+
+def test_a_store_in_format_1_opens(tmp_path):
+    shutil.copy(Path(__file__).with_name("format-1.sqlite"), tmp_path / "campus.sqlite")
+    store = CampusStore(tmp_path)
+    (publication,) = store.publications()
+    assert (publication.title, len(store.open(publication).study.records)) == ("Simulated", 200)
+    assert [(entry.who, entry.action) for entry in store.entries()] == [("analyst", "published")]
+
+
+def test_visitors_share_one_copy_until_it_is_idle(study, tmp_path):
+    shelf = Shelf(CampusStore(tmp_path))
+    publication = shelf.store.publish(study, "Monday", "analyst")
+    with ThreadPoolExecutor() as pool:
+        copies = list(pool.map(lambda _: shelf.get(publication).opened(), range(8)))
+    assert all(copy is copies[0] for copy in copies)
+    shelf.expire(before=time.monotonic() + 1)
+    assert shelf.get(publication).opened() is not copies[0]
+
+
+def test_the_committees_screen_has_rounded_counts_and_no_rate_of_a_small_cell(study, tmp_path):
+    shelf = Shelf(CampusStore(tmp_path))
+    sweep = shelf.get(shelf.store.publish(study, "Monday", "analyst")).briefing.sweep()
+    assert len(sweep.stops.places) <= 23
+    for tally in sweep.tallies.values():
+        assert not (tally.flagged % 10).any()
+        assert not (tally.total % 10).any()
+    table = json.loads(json.dumps(explorer_table(sweep, "Age"), allow_nan=False))
+    shown = np.array(table["groups"]["rates"][1]["value"][table["high"]], float)
+    exact = study.audit.tally("Age")
+    assert np.isnan(shown[exact.tp < 10]).all()
+    told = ~np.isnan(shown)
+    assert told.any()
+    assert shown[told] == pytest.approx(100 * exact.tp[told] / exact.at_risk[told], abs=8)
