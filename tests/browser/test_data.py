@@ -52,6 +52,8 @@ def shown(page, words):
 
 
 def select(page, label, option):
+    # A redraw would close the list.
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
     page.get_by_role("combobox", name=label).first.click()
     page.get_by_role("option", name=option, exact=True).click()
     page.keyboard.press("Escape")
