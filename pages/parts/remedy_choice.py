@@ -9,9 +9,9 @@ from ews_core.records import read
 from ews_core.remedies import Comparison, Result
 from ews_core.remedies.applying import tiers_of
 from ews_core.report import remedy_tables as tables
+from pages.parts.downloads import download
 from pages.parts.errors import explained
 from pages.parts.remedy_bench import Bench
-from pages.parts.saving import download
 from pages.parts.text import note, plain, say
 from pages.parts.workspace import Workspace
 
@@ -94,7 +94,7 @@ def _actions(work: Workspace, bench: Bench, comparison: Comparison, result: Resu
     st.button("Pinned" if pinned else "Pin as a scenario", on_click=pin, disabled=pinned)
     rule = scenario.policy.rule if scenario.policy else None
     download("Save the rule", (rule or "").encode, f"{result.name} rule.toml", key="save_rule")
-    download("Export tiers", tiers, f"{result.name} tiers.csv", key="export_tiers")
+    download("Export tiers", tiers, f"{result.name} tiers PERSONAL DATA.csv", key="export_tiers")
 
 
 def new_cohort(work: Workspace) -> None:
@@ -118,5 +118,7 @@ def new_cohort(work: Workspace) -> None:
         say(f"{rule.origin.title}. {applied.summary} {UNLAWFUL * rule.uses_groups}")
         for notice in applied.notices:
             st.warning(plain(notice))
-        content = tables.as_csv(applied.tiers)
-        st.download_button("Download their tiers", content, "tiers.csv", on_click="ignore")
+        name = "New cohort tiers PERSONAL DATA.csv"
+        download(
+            "Download their tiers", lambda: tables.as_csv(applied.tiers), name, key="new_tiers"
+        )
