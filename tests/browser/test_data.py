@@ -56,7 +56,8 @@ def select(page, label, option):
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
     page.get_by_role("combobox", name=label).first.click()
     page.get_by_role("option", name=option, exact=True).click()
-    page.keyboard.press("Escape")
+    # A click on the margin closes the list. Escape could also empty the field.
+    page.mouse.click(5, 400)
 
 
 def confirm(page):
