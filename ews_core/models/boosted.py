@@ -46,7 +46,8 @@ class Boosted:
             tuning,
             recipe,
             work,
-            evals=[(_matrix(validation, work, like=matrix), "validation")],
+            # Not binned: XGBoost would turn every bin back into a value after each tree.
+            evals=[(xgboost.DMatrix(**_described(validation, work)), "validation")],
             early_stopping_rounds=PATIENCE,
         )
         trees = booster.best_iteration + 1
@@ -122,17 +123,15 @@ def _training_matrix(train: Sample, recipe: Recipe, work: Work) -> xgboost.DMatr
         from ews_core.models.smote import balanced
 
         train = balanced(train, recipe.seed)
-    return _matrix(train, work)
+    return xgboost.QuantileDMatrix(**_described(train, work), max_bin=BINS)
 
 
-def _matrix(sample: Sample, work: Work, like: xgboost.DMatrix | None = None) -> xgboost.DMatrix:
-    return xgboost.QuantileDMatrix(
-        sample.values,
-        sample.outcome,
-        weight=sample.weights,
-        feature_types=["q" if column.categories is None else "c" for column in sample.columns],
-        enable_categorical=True,
-        max_bin=BINS,
-        ref=like,
-        nthread=work.threads,
-    )
+def _described(sample: Sample, work: Work) -> dict[str, Any]:
+    return {
+        "data": sample.values,
+        "label": sample.outcome,
+        "weight": sample.weights,
+        "feature_types": ["q" if column.categories is None else "c" for column in sample.columns],
+        "enable_categorical": True,
+        "nthread": work.threads,
+    }

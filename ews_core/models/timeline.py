@@ -163,7 +163,7 @@ class _Clock:
 def _all_read(column: pl.Series, values: pl.Series, kind: str) -> NDArray[np.float64]:
     numbers = values.cast(pl.Float64).to_numpy()
     unread = column.filter(~np.isfinite(numbers))
-    if len(wrong := unread.filter(~is_missing(unread))):
+    if len(unread) and len(wrong := unread.filter(~is_missing(unread))):
         raise InputError(
             f"Column {quoted(column.name)} should hold {kind}, but has {quoted(wrong[0])}. "
             "Correct or empty such cells, or choose another column."
