@@ -1,6 +1,7 @@
 """What the three kinds of model have in common."""
 
 import importlib
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Protocol, Self
@@ -78,4 +79,6 @@ class Learner(Protocol):
 
 def learner_of(kind: ModelKind) -> type[Learner]:
     """Loads XGBoost, scikit-learn or JAX only when its model is asked for."""
+    # OpenMP's threads spin while they wait, which on a busy machine makes XGBoost 20 times slower.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     return getattr(importlib.import_module(f"ews_core.models.{kind}"), kind.capitalize())
