@@ -123,9 +123,9 @@ def test_the_folder_audits_as_the_replica_does_whatever_the_names(train, intake,
     replica = train(records, settings, Recipe(model="logistic"))
     folder.save(replica, tmp_path)
     assert ",=" not in (tmp_path / "scores.csv").read_text("utf-8")
-    loaded = load(str(tmp_path), {}, all_columns=False, prepared=True)
+    loaded = load(str(tmp_path), {}, all_columns=False, prepared=False)
     ours = Audit.of(prepare(*replica.held_out()), replica.held_out()[1]).to_dict()
-    theirs = Audit.of(loaded["students"], loaded["settings"]).to_dict()
+    theirs = Audit.of(prepare(loaded["records"], loaded["settings"]), loaded["settings"]).to_dict()
     assert theirs["auc"] == ours["auc"]
     for mine, written in zip(
         *(each["attributes"].values() for each in (ours, theirs)), strict=True
