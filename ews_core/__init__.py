@@ -9,17 +9,36 @@ from ews_core.version import __version__
 if TYPE_CHECKING:
     from ews_core.auditing import Audit
     from ews_core.library import audit
+    from ews_core.models import train
     from ews_core.records import read
+    from ews_core.remedies import compare
+    from ews_core.report import write_report
     from ews_core.settings import Settings
+    from ews_core.study import Study
 
 # Each name is imported on first use, so that a command loads only what it needs.
 _HOMES = {
     "Audit": "auditing",
     "Settings": "settings",
+    "Study": "study",
     "audit": "library",
+    "compare": "remedies",
     "read": "records",
+    "train": "models",
+    "write_report": "report",
 }
-__all__ = ["Audit", "InputError", "Settings", "__version__", "audit", "read"]
+__all__ = [
+    "Audit",
+    "InputError",
+    "Settings",
+    "Study",
+    "__version__",
+    "audit",
+    "compare",
+    "read",
+    "train",
+    "write_report",
+]
 
 
 def __getattr__(name: str) -> Any:

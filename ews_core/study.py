@@ -13,7 +13,7 @@ from ews_core.records import Records, prepare
 from ews_core.settings import Settings, Tiers
 
 if TYPE_CHECKING:
-    from ews_core.models import Replica
+    from ews_core.models import Card, Replica
 
 
 class Study:
@@ -31,6 +31,8 @@ class Study:
         # What people typed: the checklist's answers, the decision, and so on.
         self.notes: dict[str, str] = {}
         self.replica: Replica | None = None
+        # The model behind the scores, where only its card is at hand: in a folder from `train`.
+        self.card: Card | None = None
         self._ledgers: dict[Policy | None, Ledger] = {}
         self.use(records, settings)
 
@@ -39,7 +41,7 @@ class Study:
         audit = Audit.of(prepare(records, settings), settings)
         same_records = bool(self._ledgers) and records is self.records
         if not same_records:
-            self.replica = None
+            self.replica = self.card = None
         if not (same_records and _ranked_by(settings) == _ranked_by(self.settings)):
             self.baseline = (
                 "Deployed tiers" if audit.students.tier is not None else "Starting point"
@@ -89,7 +91,7 @@ class Study:
 
     def copy_from(self, other: "Study") -> Self:
         """Takes on another study's content. The students are shared; what can change is not."""
-        for name in ("records", "settings", "audit", "policy", "baseline", "replica"):
+        for name in ("records", "settings", "audit", "policy", "baseline", "replica", "card"):
             setattr(self, name, getattr(other, name))
         self.scenarios, self.notes = copy(other.scenarios), copy(other.notes)
         self._ledgers = copy(other._ledgers)
@@ -98,4 +100,6 @@ class Study:
 
 def _ranked_by(settings: Settings) -> tuple[object, ...]:
     roles = settings.roles
-    return settings.reading, roles.id, roles.score, roles.score_means, roles.tier
+    # These decide which rows of a repeated id are kept.
+    repeats = roles.repeats and (roles.repeats, roles.cohort, roles.programme)
+    return settings.reading, roles.id, roles.score, roles.score_means, roles.tier, repeats

@@ -4,6 +4,11 @@ import sys
 
 import pytest
 
+from ews_core import saved
+from ews_core.samples.college import college
+from ews_core.settings import Tiers
+from ews_core.study import Study
+
 ROLES = ["--outcome", "result", "--at-risk", "Fail", "--score", "risk", "--group", "mode"]
 
 
@@ -55,3 +60,21 @@ def test_json_imports_no_heavy_library(records):
     loaded = {line.split("|")[-1].strip() for line in imports.splitlines()}
     assert "polars" in loaded
     assert not loaded & {"pandas", "scipy", "plotly", "sklearn", "xgboost", "jax", "streamlit"}
+
+
+def test_a_saved_audit_keeps_its_cut_offs_and_gives_a_report(tmp_path):
+    study = Study(*college(students=1500))
+    study.set_tiers(Tiers(high_places=300))
+    study.notes["decision"] = "Keep them."
+    saved.save(study, path := tmp_path / "meeting.ewsaudit")
+    figures = json.loads(run("audit", path, "--json", "--report", tmp_path / "a.html").stdout)
+    assert figures["attributes"] == study.audit.to_dict()["attributes"]
+    assert "Keep them." in (tmp_path / "a.html").read_text("utf-8")
+    assert json.loads(run("audit", path, "--json", "--high-places", 0).stdout)["tiers"]["high"] == 0
+
+
+def test_a_report_never_replaces_the_records(records):
+    workbook = records.rename(records.with_suffix(".xlsx"))
+    before = workbook.read_bytes()
+    assert "another name" in run("audit", workbook, *ROLES, "--report", workbook).stderr
+    assert workbook.read_bytes() == before

@@ -6,35 +6,23 @@ from typing import Literal
 import polars as pl
 
 from ews_core.errors import InputError
+from ews_core.records.writing import as_csv
 
 Format = Literal["csv", "xlsx"]
 
 MARK = "Personal data: for advising only"
 # A workbook is built in memory, never in a temporary file, at some 2 kB a row.
 MOST_WORKBOOK_ROWS = 200_000
-# Where Excel splits cells at semicolons, a cell can start in the middle of one of ours.
-_FORMULA = r'(^|[;\t\r\n])([ "]*[=+\-@])'
-_NUMBER = r"^[+-]\d+$"
 
 
 def export(table: pl.DataFrame, format: Format, *, simulated: bool) -> bytes:
     """A `Caseload.table` as a file."""
     if simulated:
         table = table.with_columns(Simulated=pl.lit("Yes"))
-    return _csv(table) if format == "csv" else _workbook(table, simulated)
-
-
-def guarded(text: pl.Expr) -> pl.Expr:
-    """CSV has no types, so only an apostrophe can keep such a cell text."""
-    safe = text.str.replace_all(_FORMULA, "${1}'${2}")
-    return pl.when(text.str.contains(_NUMBER)).then(text).otherwise(safe)
-
-
-def _csv(table: pl.DataFrame) -> bytes:
+    if format == "xlsx":
+        return _workbook(table, simulated)
     # On every row and not above the header, so that programs can still read the file.
-    table = table.with_columns(guarded(pl.col(pl.String)), Handling=pl.lit(MARK))
-    table.write_csv(buffer := io.BytesIO(), include_bom=True)
-    return buffer.getvalue()
+    return as_csv(table.with_columns(Handling=pl.lit(MARK)), for_excel=True)
 
 
 def _workbook(table: pl.DataFrame, simulated: bool) -> bytes:

@@ -11,7 +11,7 @@ from ews_core.auditing.counts import Array
 from ews_core.auditing.gaps import Gap, RatePairs
 from ews_core.auditing.intervals import wilson
 from ews_core.auditing.tables import Row
-from ews_core.records.students import TIER_NAMES, UNKNOWN
+from ews_core.records.students import TIER_NAMES, UNKNOWN, Attribute
 from ews_core.study import Study
 from ews_core.wording import counted, listed, percent
 
@@ -66,7 +66,7 @@ class ReviewStage:
 
 
 def review_stage(
-    study: Study, reviews: Sequence[Review], attribute: str | None
+    study: Study, reviews: Sequence[Review], attribute: str | Attribute | None
 ) -> ReviewStage | None:
     """By the groups of an attribute, or of everyone. None until a review of this audit stands.
 

@@ -1,30 +1,58 @@
 """`ews-audit audit`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import msgspec
 import typer
 
-from ews_core.auditing import Audit
+from ews_core.cli.loading import tell
 from ews_core.cli.options import with_records
-from ews_core.records import Records, Students
-from ews_core.settings import Settings
+from ews_core.errors import InputError
+from ews_core.records.writing import write_atomically
+from ews_core.report import KINDS, RuleName, write_report
+from ews_core.study import Study
 
 
 @with_records
 def audit(
-    records: Records,
-    settings: Settings,
-    students: Students,
+    context: typer.Context,
+    study: Study,
+    reviews: list[Any] | None,
     json: Annotated[bool, typer.Option("--json", help="Exact figures, nothing hidden.")] = False,
     full: Annotated[bool, typer.Option("--full", help="Add findings, subgroups, cohorts.")] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="OUT", help="Write a .pdf, .html or .xlsx report.")
+    ] = None,
+    disclosure: Annotated[
+        RuleName | None, typer.Option(help="The report's rule: standard unless said.")
+    ] = None,
 ) -> None:
     """Who is flagged, who is missed, and whether the gaps are more than chance."""
-    result = Audit.of(students, settings)
+    if report:
+        _report(study, reviews, report, disclosure, context.params)
     if json:
-        figures = {"simulated": records.simulated, **result.to_dict(full=full)}
+        figures = {"simulated": study.records.simulated, **study.audit.to_dict(full=full)}
         typer.echo(msgspec.json.format(msgspec.json.encode(figures)))
     else:
         from ews_core.cli.terminal import print_audit
 
-        print_audit(result, records, full=full)
+        print_audit(study.audit, study.records, full=full)
+
+
+def _report(
+    study: Study, reviews: list[Any] | None, out: Path, rule: RuleName | None, given: dict[str, Any]
+) -> None:
+    kind = next((kind for kind in KINDS if out.suffix.lower() == f".{kind}"), None)
+    if kind is None:
+        raise InputError(f'A report cannot be written as "{out}". End it in .pdf, .html or .xlsx.')
+    inputs = [given["file"], *(given["shared_join"] or ())]
+    if out.resolve() in [Path(name).resolve() for name in inputs]:
+        raise InputError(f'"{out}" holds the records being audited. Give the report another name.')
+    if (folder := Path(given["file"])).is_dir():
+        from ews_core.models.folder import load
+
+        study.card = load(folder).card
+    rule = rule or ("uk" if study.notes.get("disclosure") == "uk" else "standard")
+    write_atomically(out, write_report(study, kind, rule=rule, reviews=reviews))
+    tell([f"Wrote {out}."])

@@ -8,23 +8,29 @@ from typing import Any
 from msgspec.structs import replace
 
 from ews_core.errors import InputError
-from ews_core.records import Records, as_text, join, prepare, read
+from ews_core.records import Records, as_text, join, read
 from ews_core.records.attributes import is_birth
 from ews_core.records.content import file_bytes
 from ews_core.records.editing import banded, regrouped
 from ews_core.records.table import find_column
 from ews_core.records.wording import key, quoted
 from ews_core.settings import Join, Reading, Roles, Settings, Tiers
+from ews_core.study import Study
 
 Flags = Mapping[str, Any]
 
 
 def load(file: str, flags: Flags, *, all_columns: bool, prepared: bool) -> dict[str, Any]:
-    """The `records`, the `settings` and, if `prepared`, the `students`. Notices are printed."""
-    records, settings, path = None, Settings(), Path(file)
+    """The `records`, the `settings` and, if `prepared`, the `study` and its `reviews`."""
+    records, settings, path, opened = None, Settings(), Path(file), None
     trained = not file.startswith("sample:") and path.is_dir()
     if file.startswith("sample:"):
         records, settings = _sample(file.removeprefix("sample:"), flags)
+    elif path.suffix.lower() == ".ewsaudit":
+        from ews_core.saved import load as load_saved
+
+        opened = load_saved(path)
+        records, settings = opened.study.records, opened.study.settings
     elif trained:
         if not (path / "scores.csv").is_file():
             raise InputError(
@@ -43,7 +49,7 @@ def load(file: str, flags: Flags, *, all_columns: bool, prepared: bool) -> dict[
     settings = _overridden(settings, flags)
 
     others = flags.get("join", [])
-    joins = () if trained and not others else _joins(settings, flags)
+    joins = () if (trained or opened) and not others else _joins(settings, flags)
     settings = replace(settings, joins=joins)
     if records is None:
         wanted = [*settings.roles.columns, *settings.only, *["split"] * trained]
@@ -63,8 +69,11 @@ def load(file: str, flags: Flags, *, all_columns: bool, prepared: bool) -> dict[
 
     loaded: dict[str, Any] = {"records": records, "settings": settings}
     if prepared:
-        loaded["students"] = students = prepare(records, settings)
-        tell(students.check.notices if students.check else ())
+        study = opened.study if opened else Study(records, settings)
+        if opened and flags:
+            study.use(records, settings)
+        loaded |= {"study": study, "reviews": opened.reviews if opened else None}
+        tell(study.audit.students.check.notices if study.audit.students.check else ())
     else:
         tell(records.notices)
     if records.credit:

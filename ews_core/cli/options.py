@@ -32,8 +32,8 @@ _FILE = inspect.Parameter(
         str,
         typer.Argument(
             metavar="FILE",
-            help="A file of records, a folder that train wrote, or sample:college, sample:uci or "
-            "sample:oulad.",
+            help="A file of records, a saved audit, a folder that train wrote, or sample:college, "
+            "sample:uci or sample:oulad.",
         ),
     ],
 )
@@ -116,7 +116,7 @@ def with_records(command: Command | None = None, /, *, all_columns: bool = False
 
     Options override --settings, which overrides a sample's or a folder's own. Only the columns
     with a role are read from a large file, unless `all_columns` is set. A command that also has a
-    parameter `students` is given them prepared, with the data check's notices printed.
+    parameter `study` is given them prepared, with the data check's notices printed.
     """
     if command is None:
         return functools.partial(with_records, all_columns=all_columns)
@@ -128,13 +128,15 @@ def with_records(command: Command | None = None, /, *, all_columns: bool = False
             option.name.removeprefix("shared_"): given.pop(option.name) for option in _OPTIONS
         }
         flags = {name: value for name, value in shared.items() if value not in (None, [])}
-        loaded = load(file, flags, all_columns=all_columns, prepared="students" in own)
+        # A report's digest is of the whole file, as it is in the dashboard.
+        whole = all_columns or bool(given.get("report"))
+        loaded = load(file, flags, all_columns=whole, prepared="study" in own)
         command(**{name: value for name, value in loaded.items() if name in own}, **given)
 
     kept = [
         parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
         for name, parameter in own.items()
-        if name not in ("records", "settings", "students")
+        if name not in ("records", "settings", "study", "reviews")
     ]
     signature = inspect.Signature([_FILE, *kept, *_OPTIONS])
     run.__signature__ = signature  # type: ignore[attr-defined]

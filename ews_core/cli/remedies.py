@@ -9,11 +9,19 @@ import typer
 from ews_core.auditing import Audit
 from ews_core.cli.loading import tell
 from ews_core.cli.options import with_records
-from ews_core.cli.train import Assessments, Columns, Log, _activity, _option, _progress
+from ews_core.cli.training_options import (
+    Assessments,
+    Columns,
+    Log,
+    activity_from,
+    option,
+    progress_bar,
+)
 from ews_core.errors import InputError
 from ews_core.records import Records, as_text, prepare, read
 from ews_core.records.reading import file_bytes
 from ews_core.records.wording import quoted
+from ews_core.records.writing import as_csv, write_atomically
 from ews_core.settings import Settings
 
 if TYPE_CHECKING:
@@ -25,35 +33,35 @@ def remedies(
     context: typer.Context,
     records: Records,
     settings: Settings,
-    json: Annotated[bool, _option("--json", None, "Exact figures, nothing hidden.")] = False,
-    apply: Annotated[str | None, _option("--apply", "NAME", "Show or write one remedy.")] = None,
-    out: Annotated[Path | None, _option("--out", "TIERS.csv", "For each id, its tier.")] = None,
-    save: Annotated[Path | None, _option("--save", "RULE.toml", "The remedy's rule.")] = None,
-    rule: Annotated[Path | None, _option("--rule", "RULE.toml", "Apply a saved rule.")] = None,
+    json: Annotated[bool, option("--json", None, "Exact figures, nothing hidden.")] = False,
+    apply: Annotated[str | None, option("--apply", "NAME", "Show or write one remedy.")] = None,
+    out: Annotated[Path | None, option("--out", "TIERS.csv", "For each id, its tier.")] = None,
+    save: Annotated[Path | None, option("--save", "RULE.toml", "The remedy's rule.")] = None,
+    rule: Annotated[Path | None, option("--rule", "RULE.toml", "Apply a saved rule.")] = None,
     attribute: Annotated[
-        str | None, _option("--attribute", "COL", "What one-attribute remedies aim at.")
+        str | None, option("--attribute", "COL", "What one-attribute remedies aim at.")
     ] = None,
     together: Annotated[
-        list[str] | None, _option("--together", "COL", "What joint mends (all). Repeatable.")
+        list[str] | None, option("--together", "COL", "What joint mends (all). Repeatable.")
     ] = None,
-    frontier: Annotated[bool, _option("--frontier", None, "List the frontier's points.")] = False,
-    margin: Annotated[float, _option("--margin", "X", "The point on the frontier (0.03).")] = 0.03,
+    frontier: Annotated[bool, option("--frontier", None, "List the frontier's points.")] = False,
+    margin: Annotated[float, option("--margin", "X", "The point on the frontier (0.03).")] = 0.03,
     high_chance: Annotated[
-        float, _option("--high-chance", "P", "Where High starts with no quota (0.5).")
+        float, option("--high-chance", "P", "Where High starts with no quota (0.5).")
     ] = 0.5,
     medium_chance: Annotated[
-        float, _option("--medium-chance", "P", "Where Medium starts with no quota (0.25).")
+        float, option("--medium-chance", "P", "Where Medium starts with no quota (0.25).")
     ] = 0.25,
     judge_on: Annotated[
         Literal["finished", "current"] | None,
-        _option("--judge-on", None, "Finished cohorts, but with --apply the one under way."),
+        option("--judge-on", None, "Finished cohorts, but with --apply the one under way."),
     ] = None,
     earlier: Annotated[
-        Path | None, _option("--earlier", "FILE", "Earlier records with outcomes to learn from.")
+        Path | None, option("--earlier", "FILE", "Earlier records with outcomes to learn from.")
     ] = None,
     replica: Annotated[
         Literal["boosted", "lstm", "logistic"] | None,
-        _option("--replica", None, "Train this model, and add the remedies that retrain it."),
+        option("--replica", None, "Train this model, and add the remedies that retrain it."),
     ] = None,
     log: Log = None,
     assessments: Assessments = None,
@@ -61,30 +69,29 @@ def remedies(
 ) -> None:
     """What could we do instead, and what would it cost?"""
     from ews_core import remedies as library
-    from ews_core.models.folder import SCORES, write
+    from ews_core.models.folder import SCORES
     from ews_core.remedies.applying import tiers_of
-    from ews_core.report.remedy_tables import as_csv
 
     file = Path(context.params["file"])
     _check(apply, rule, out, save, inputs=[file, file / SCORES, rule, earlier, log, assessments])
     if rule and out:
         saved = library.read_rule(file_bytes(rule))
         applied = library.apply(
-            saved, records, settings, activity=_activity(records, log, assessments, column)
+            saved, records, settings, activity=activity_from(records, log, assessments, column)
         )
-        write(out, as_csv(applied.tiers))
+        write_atomically(out, as_csv(applied.tiers))
         tell([*applied.notices, *_lawful(saved.uses_groups), applied.summary, f"Wrote {out}."])
         return
 
     options: dict[str, Any] = {"earlier": earlier}
-    with _progress() as progress:
+    with progress_bar() as progress:
         if replica or (records.sample and not settings.roles.score):
             from ews_core.models import train
             from ews_core.samples.recipes import recipe_for
 
             tell(["Training a replica. The remedies are judged on its held-out students."])
             recipe = recipe_for(records).but(model=replica or "boosted")
-            activity = _activity(records, log, assessments, column)
+            activity = activity_from(records, log, assessments, column)
             trained = train(records, settings, recipe, activity=activity, progress=progress)
             records, own = trained.held_out()
             settings = msgspec.structs.replace(own, tiers=settings.tiers)
@@ -110,9 +117,11 @@ def remedies(
     chosen = comparison[apply] if apply else None
     if chosen and chosen.rule:
         if out:
-            write(out, as_csv(tiers_of(comparison.everyone(chosen.name), records, settings)))
+            write_atomically(
+                out, as_csv(tiers_of(comparison.everyone(chosen.name), records, settings))
+            )
         if save:
-            write(save, chosen.rule.to_toml().encode())
+            write_atomically(save, chosen.rule.to_toml().encode())
         tell([*_lawful(chosen.uses_groups), *(f"Wrote {path}." for path in (out, save) if path)])
     if json:
         figures = {"simulated": records.simulated, **comparison.to_dict()}

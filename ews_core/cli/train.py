@@ -1,79 +1,74 @@
 """`ews-audit train` and `ews-audit score`. The models load only when one of them is run."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 import typer
 
 from ews_core.cli.loading import load, tell
 from ews_core.cli.options import with_records
+from ews_core.cli.training_options import (
+    Assessments,
+    Columns,
+    Log,
+    activity_from,
+    option,
+    progress_bar,
+)
 from ews_core.errors import InputError
 from ews_core.records import Records
-from ews_core.records.wording import listed, quoted
+from ews_core.records.wording import quoted
+from ews_core.records.writing import as_csv, write_atomically
 from ews_core.settings import Reading, Settings
 from ews_core.wording import counted
 
 if TYPE_CHECKING:
-    from ews_core.models import Activity, Replica
-
-
-def _option(flag: str, value: str | None, help: str) -> Any:
-    return typer.Option(flag, metavar=value, help=help, show_default=False)
-
-
-Log = Annotated[Path | None, _option("--activity", "FILE", "An activity log, of any size.")]
-Assessments = Annotated[Path | None, _option("--assessments", "FILE", "Work handed in.")]
-Columns = Annotated[
-    list[str] | None,
-    _option("--column", "ROLE=COL", "What a column means to the activity model. Repeatable."),
-]
+    from ews_core.models import Replica
 
 
 @with_records(all_columns=True)
 def train(
     records: Records,
     settings: Settings,
-    out: Annotated[Path, _option("--out", "DIR", "The folder for the model and its scores.")],
+    out: Annotated[Path, option("--out", "DIR", "The folder for the model and its scores.")],
     model: Annotated[
-        Literal["boosted", "lstm", "logistic"], _option("--model", None, "XGBoost unless said.")
+        Literal["boosted", "lstm", "logistic"], option("--model", None, "XGBoost unless said.")
     ] = "boosted",
-    paper: Annotated[bool, _option("--paper", None, "SMOTE and grid search.")] = False,
+    paper: Annotated[bool, option("--paper", None, "SMOTE and grid search.")] = False,
     sensitive: Annotated[
-        bool, _option("--sensitive/--no-sensitive", None, "Whether the model reads the groups.")
+        bool, option("--sensitive/--no-sensitive", None, "Whether the model reads the groups.")
     ] = True,
-    one_model: Annotated[bool, _option("--one-model", None, "Not one per population.")] = False,
-    exclude: Annotated[list[str] | None, _option("--exclude", "COL", "Leave out.")] = None,
-    include: Annotated[list[str] | None, _option("--include", "COL", "Put back.")] = None,
+    one_model: Annotated[bool, option("--one-model", None, "Not one per population.")] = False,
+    exclude: Annotated[list[str] | None, option("--exclude", "COL", "Leave out.")] = None,
+    include: Annotated[list[str] | None, option("--include", "COL", "Put back.")] = None,
     category: Annotated[
-        list[str] | None, _option("--category", "COL", "Numbers that are codes.")
+        list[str] | None, option("--category", "COL", "Numbers that are codes.")
     ] = None,
     split: Annotated[
         Literal["auto", "chronological", "random", "out-of-fold"],
-        _option("--split", None, "How to hold students out."),
+        option("--split", None, "How to hold students out."),
     ] = "auto",
     split_column: Annotated[
-        str | None, _option("--split-column", "COL", "Says train, validation or test.")
+        str | None, option("--split-column", "COL", "Says train, validation or test.")
     ] = None,
     person: Annotated[
-        str | None, _option("--person", "COL", "The person, if one can have several ids.")
+        str | None, option("--person", "COL", "The person, if one can have several ids.")
     ] = None,
     log: Log = None,
     assessments: Assessments = None,
     column: Columns = None,
-    day: Annotated[int | None, _option("--day", "N", "The prediction day (70).")] = None,
-    by_week: Annotated[bool, _option("--by-week", None, "Compare prediction weeks.")] = False,
-    seed: Annotated[int, _option("--seed", "N", "The same seed gives the same scores.")] = 0,
-    json: Annotated[bool, _option("--json", None, "The model card, as JSON.")] = False,
+    day: Annotated[int | None, option("--day", "N", "The prediction day (70).")] = None,
+    by_week: Annotated[bool, option("--by-week", None, "Compare prediction weeks.")] = False,
+    seed: Annotated[int, option("--seed", "N", "The same seed gives the same scores.")] = 0,
+    json: Annotated[bool, option("--json", None, "The model card, as JSON.")] = False,
 ) -> None:
     """Train a replica, and write its scores for `audit DIR` and its model for `score DIR`."""
     from ews_core import models
     from ews_core.models import folder
     from ews_core.samples.recipes import recipe_for
 
-    usual, activity = recipe_for(records), _activity(records, log, assessments, column)
+    usual, activity = recipe_for(records), activity_from(records, log, assessments, column)
     if activity is None and (day is not None or by_week):
         raise InputError("A prediction day needs an activity log. Name one (--activity FILE).")
     put_back = [records.column(name).name for name in include or ()]
@@ -93,7 +88,7 @@ def train(
         seed=seed,
     )
     folder.check_free(out)
-    with _progress() as progress:
+    with progress_bar() as progress:
         replica = models.train(records, settings, recipe, activity=activity, progress=progress)
         folder.save(replica, out)
         if by_week and activity:
@@ -112,16 +107,16 @@ def train(
 def score(
     model: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that train wrote.")],
     file: Annotated[str, typer.Argument(metavar="FILE", help="The students to score.")],
-    out: Annotated[Path, _option("--out", "SCORES.csv", "Where to write id and score.")],
-    id: Annotated[str | None, _option("--id", "COL", "If not named as in training.")] = None,
+    out: Annotated[Path, option("--out", "SCORES.csv", "Where to write id and score.")],
+    id: Annotated[str | None, option("--id", "COL", "If not named as in training.")] = None,
     log: Log = None,
     assessments: Assessments = None,
     column: Columns = None,
     allow_missing: Annotated[
-        bool, _option("--allow-missing", None, "Count columns that FILE lacks as blank.")
+        bool, option("--allow-missing", None, "Count columns that FILE lacks as blank.")
     ] = False,
     settings: Annotated[
-        Path | None, _option("--settings", "FILE.toml", "Settings that say how to read FILE.")
+        Path | None, option("--settings", "FILE.toml", "Settings that say how to read FILE.")
     ] = None,
 ) -> None:
     """Score a new cohort with a trained model."""
@@ -136,44 +131,13 @@ def score(
     records, reading = loaded["records"], loaded["settings"].reading
     scored = trained.score(
         records,
-        activity=_activity(records, log, assessments, column),
+        activity=activity_from(records, log, assessments, column),
         id=id,
         reading=None if reading == Reading() else reading,
         allow_missing=allow_missing,
     )
-    folder.write(out, folder.as_csv(scored.table))
+    write_atomically(out, as_csv(scored.table))
     tell([*scored.notes, f"Wrote the scores of {counted(len(scored.table), 'student')} to {out}."])
-
-
-def _activity(
-    records: Records, log: Path | None, assessments: Path | None, columns: list[str] | None
-) -> "Activity | None":
-    from ews_core.models import Activity, ActivityColumns
-    from ews_core.samples.recipes import activity_for
-
-    if log is None:
-        if assessments or columns:
-            raise InputError("--assessments and --column go with a log. Name it (--activity FILE).")
-        return activity_for(records)
-    named, roles = {}, ActivityColumns.__struct_fields__
-    for pair in columns or ():
-        role, equals, named[role] = pair.partition("=")
-        if not equals or role not in roles:
-            raise InputError(
-                f"Give --column as ROLE=COL, with a role among {listed(roles, most=20)}."
-            )
-    return Activity.of(log, assessments, **named)
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[float, str], None]]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    screen = Console(stderr=True)
-    with Progress(console=screen, transient=True, disable=not screen.is_terminal) as bar:
-        task = bar.add_task("Starting", total=1)
-        yield lambda share, step: bar.update(task, completed=share, description=step)
 
 
 def _print(replica: "Replica", *, json: bool) -> None:

@@ -1,5 +1,6 @@
 """The folder that `train` writes and that `audit`, `remedies` and `score` read."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +14,10 @@ from ews_core.models.splits import PARTS
 from ews_core.records import as_numbers, as_text, holds_numbers
 from ews_core.records.attributes import grouping_of
 from ews_core.records.wording import key, quoted
+from ews_core.records.writing import as_csv, defused, write_atomically
 from ews_core.settings import Reading, Settings
 
 MODEL, SCORES, SETTINGS = "model.zip", "scores.csv", "settings.toml"
-# Text that a spreadsheet would run. A signed number and a lone dash are not that.
-_FORMULA = r"^([=@]|[+-].*[^\d\s.,%eE+-])"
 
 
 def check_free(folder: Path) -> None:
@@ -34,9 +34,11 @@ def save(replica: Replica, folder: Path | str) -> None:
     folder = Path(folder)
     check_free(folder)
     scores, settings = score_sheet(replica)
-    write(folder / MODEL, replica.model.to_bytes())
-    write(folder / SCORES, as_csv(scores))
-    write(folder / SETTINGS, settings.to_toml().encode())
+    with suppress(OSError):  # The first write then says what is wrong.
+        folder.mkdir(parents=True, exist_ok=True)
+    write_atomically(folder / MODEL, replica.model.to_bytes())
+    write_atomically(folder / SCORES, as_csv(scores))
+    write_atomically(folder / SETTINGS, settings.to_toml().encode())
 
 
 def load(path: Path | str) -> Model:
@@ -45,23 +47,6 @@ def load(path: Path | str) -> Model:
     if not file.is_file():
         raise InputError(f"There is no model at {quoted(path)}. Name a folder that train wrote.")
     return Model.from_bytes(file.read_bytes())
-
-
-def write(path: Path, content: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
-    except OSError as error:
-        raise InputError(
-            f"{quoted(path)} cannot be written: {error.strerror}. Close it if it is open, or name "
-            "another place."
-        ) from None
-
-
-def as_csv(table: pl.DataFrame) -> bytes:
-    defused = pl.DataFrame(_defused(column) for column in table.get_columns())
-    defused.columns = _defused(pl.Series(table.columns)).to_list()
-    return defused.write_csv().encode()
 
 
 def score_sheet(replica: Replica) -> tuple[pl.DataFrame, Settings]:
@@ -80,7 +65,7 @@ def score_sheet(replica: Replica) -> tuple[pl.DataFrame, Settings]:
     for name in dict.fromkeys([*roles.columns, *settings.only]):
         column, grouping = records.column(name), grouping_of(settings, name)
         own = f"{name} (records)" if key(name) in ("id", "score", "split") else name
-        written[name] = _defused(pl.Series([own]))[0]
+        written[name] = defused(pl.Series([own]))[0]
         if settings.reading.decimal and name != roles.outcome and holds_numbers(column):
             column = as_numbers(column, decimal=settings.reading.decimal)
         if column.dtype == pl.Enum and not grouping.order:
@@ -88,8 +73,12 @@ def score_sheet(replica: Replica) -> tuple[pl.DataFrame, Settings]:
         column = as_text(column).alias(own)
         table = table.with_columns(column)
         # The audit shows groups without the apostrophe that keeps a spreadsheet from running them.
-        formulas = column.filter(column.str.contains(_FORMULA)).unique().sort()
-        restored = {f"'{value}": grouping.rename.get(value, value) for value in formulas}
+        values = column.unique().drop_nulls().sort()
+        restored = {
+            safe: grouping.rename.get(value, value)
+            for value, safe in zip(values, defused(values), strict=True)
+            if safe != value
+        }
         groupings[written[name]] = replace(grouping, rename=grouping.rename | restored)
 
     single = ("outcome", "cohort", "population", "programme", "advisor")
@@ -100,7 +89,7 @@ def score_sheet(replica: Replica) -> tuple[pl.DataFrame, Settings]:
         groups=tuple(written[name] for name in roles.groups),
         **{role: written.get(getattr(roles, role)) for role in single},
         **{
-            meaning: tuple(_defused(pl.Series(getattr(roles, meaning), dtype=pl.String)))
+            meaning: tuple(defused(pl.Series(getattr(roles, meaning), dtype=pl.String)))
             for meaning in ("at_risk", "completed", "unknown")
         },
     )
@@ -113,7 +102,3 @@ def score_sheet(replica: Replica) -> tuple[pl.DataFrame, Settings]:
         only={written[name]: groups for name, groups in settings.only.items()},
     )
     return marked(table, records.simulated), settings
-
-
-def _defused(column: pl.Series) -> pl.Series:
-    return column.str.replace(_FORMULA, "'${1}") if column.dtype == pl.String else column

@@ -27,7 +27,7 @@ class DataCheck:
     remarks: tuple[str, ...]
     # Where the bands start, for each attribute that has them.
     bands: Mapping[str, tuple[float, ...]]
-    _records: Records = field(repr=False)
+    records: Records = field(repr=False)
     _rows: NDArray[np.integer] = field(repr=False)
     _attributes: Mapping[str, Attribute] = field(repr=False)
     # Cells that count as blank by their role, such as a score of NA, for every row read.
@@ -57,7 +57,7 @@ class DataCheck:
     def _blank(self) -> dict[str, NDArray[np.bool_]]:
         """Which cells are blank, for the columns that have any."""
         found = {}
-        for column in self._records.table.iter_columns():
+        for column in self.records.table.iter_columns():
             if column.name in self._missing:
                 blank = self._missing[column.name]
             elif is_text(column):
@@ -72,7 +72,7 @@ class DataCheck:
     @cached_property
     def blanks(self) -> dict[str, int]:
         """Blank cells in each column, among all students, those left out included."""
-        columns = self._records.table.columns
+        columns = self.records.table.columns
         return {name: int(np.count_nonzero(self._blank.get(name, 0))) for name in columns}
 
     def blanks_by_group(self, attribute: str) -> pl.DataFrame:

@@ -120,7 +120,7 @@ def prepare(records: Records, settings: Settings) -> Students:
             selected=None if selected is None else int(selected.sum()),
             remarks=(*records.notices, *remarks),
             bands=bands,
-            _records=records,
+            records=records,
             _rows=rows,
             _attributes=attributes,
             _missing=missing,

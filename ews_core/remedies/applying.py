@@ -119,7 +119,7 @@ def origin_of(
     return Origin(
         title=title,
         fitted_to=fitted_to,
-        simulated=bool(check and check._records.simulated),
+        simulated=bool(check and check.records.simulated),
         score_means=scores.means,
         score_scale=scale_of(audit.students),
         high_share=high,

@@ -9,7 +9,7 @@ import numpy as np
 
 from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.counts import Array
-from ews_core.auditing.subgroups import _profiles
+from ews_core.auditing.subgroups import profiles
 from ews_core.records.students import AT_RISK, Attribute
 from ews_core.remedies.rule import as_chance, by_group, level, looked_up
 
@@ -55,7 +55,7 @@ class Cells:
 
     @classmethod
     def of(cls, values: Array, attributes: Sequence[Attribute]) -> Self:
-        profile, members = _profiles(list(attributes))
+        profile, members = profiles(list(attributes))
         edges = np.unique(np.sort(values)[:: max(1, len(values) // BINS)])
         keys = profile.astype(np.int64) * len(edges) + np.searchsorted(edges, values, "right") - 1
         keys, cell, size = np.unique(keys, return_inverse=True, return_counts=True)

@@ -1,10 +1,5 @@
 """A comparison of remedies as tables of text, the same on the page and in a terminal."""
 
-import io
-
-import polars as pl
-
-from ews_core.advising.exports import guarded
 from ews_core.remedies import Comparison, Result
 from ews_core.report.columns import cell
 from ews_core.wording import MISSING, percent
@@ -94,9 +89,3 @@ def frontier(comparison: Comparison) -> Columns:
         f"Gap by {name}": [cell({"value": row["gaps"][name]}, "value") for row in rows]
         for name in comparison.choices.attributes
     }
-
-
-def as_csv(tiers: pl.DataFrame) -> bytes:
-    """Ids stay as they are, but for an apostrophe before one that a spreadsheet would run."""
-    tiers.with_columns(guarded(pl.col("id"))).write_csv(content := io.BytesIO())
-    return content.getvalue()

@@ -81,7 +81,9 @@ def table(
     if isinstance(file, Path) and file.suffix == ".parquet":
         found = pl.scan_parquet(file, glob=False)
     else:
-        found = pl.scan_csv(file, infer_schema=False, null_values=["", "?"], glob=False)
+        found = pl.scan_csv(
+            file, infer_schema=False, schema_overrides=types, null_values=["", "?"], glob=False
+        )
     typed = found.select(pl.col(column).cast(kind) for column, kind in types.items())
     try:
         typed.collect_schema()

@@ -16,4 +16,4 @@ def recipe_for(records: Records) -> Recipe:
 
 
 def activity_for(records: Records) -> Activity | None:
-    return oulad_activity.activity() if records.sample == "oulad" else None
+    return oulad_activity.activity(archive=records.archive) if records.sample == "oulad" else None

@@ -117,13 +117,13 @@ def data(study: Study, audit: Protected) -> Iterator[Block]:
 
 
 def is_of_replica(study: Study) -> bool:
-    return bool(study.replica and is_audit_of(study.replica, study.audit))
+    return bool(study.card or (study.replica and is_audit_of(study.replica, study.audit)))
 
 
 def model_card(study: Study, audit: Protected) -> Iterator[Block]:
-    if study.replica is None:
+    card = study.replica.card if study.replica else study.card
+    if card is None:
         return
-    card = study.replica.card
     # The notes of training can quote a cell, and the sizes could be subtracted from the audit's.
     design = replace(card.design, notes=(), had_left=int(coarse(card.design.had_left)))
     rounded = replace(

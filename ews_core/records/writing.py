@@ -1,0 +1,64 @@
+"""Files out: CSV that a spreadsheet will not run, and writes that are whole or not at all."""
+
+import io
+import os
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+import polars as pl
+
+from ews_core.errors import InputError
+
+# Where Excel splits cells at semicolons, a cell can start in the middle of one of ours.
+_FORMULA = r'(^|[;\t\r\n])([ "]*[=+\-@])'
+_HARMLESS = r"^[+-][\d .,%eE+-]*$"
+
+
+def defused(text: pl.Series) -> pl.Series:
+    """CSV has no types, so only an apostrophe can keep such a cell text.
+
+    >>> defused(pl.Series(["=1+1", "a;@b", "-0.5", "-"])).to_list()
+    ["'=1+1", "a;'@b", '-0.5', '-']
+    """
+    is_harmless = text.str.contains(_HARMLESS).fill_null(True)
+    return text.zip_with(is_harmless, text.str.replace_all(_FORMULA, "${1}'${2}"))
+
+
+def as_csv(table: pl.DataFrame, *, for_excel: bool = False) -> bytes:
+    """`for_excel` adds the byte-order mark without which Excel misreads accents."""
+    safe = pl.DataFrame(
+        defused(column) if column.dtype == pl.String else column for column in table.get_columns()
+    )
+    safe.columns = defused(pl.Series(table.columns)).to_list()
+    safe.write_csv(content := io.BytesIO(), include_bom=for_excel)
+    return content.getvalue()
+
+
+def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
+    """Whatever happens, the path holds all of the content, or what it held before."""
+    file = Path(path).resolve()
+    # Beside the file, since only there is a rename atomic, and only there may the records go.
+    partial = file.parent / f"{file.name}.{secrets.token_hex(4)}.partial"
+    try:
+        partial.touch(mode=0o600, exist_ok=False)
+        with partial.open("wb") as opened:
+            opened.write(content)
+            opened.flush()
+            os.fsync(opened.fileno())
+        partial.replace(file)
+    except OSError as error:
+        raise InputError(
+            f'"{path}" cannot be written: {error.strerror}. Any earlier copy is unchanged. Check '
+            "that the folder exists, the disk has room and the file is not open elsewhere."
+        ) from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+    # So that the rename outlasts a power cut. Windows cannot open a folder, and need not.
+    with suppress(OSError):
+        folder = os.open(file.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
