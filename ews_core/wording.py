@@ -60,6 +60,15 @@ def counted(count: float, noun: str = "student") -> str:
     return f"{round(count):,} {noun}{'' if round(count) == 1 else 's'}"
 
 
+def shortened(text: str, most: int) -> str:
+    """Cut in the middle, since long names often differ only at the end.
+
+    >>> shortened("Mechanical engineering", 12)
+    'Mechan…ering'
+    """
+    return f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}" if len(text) > most else text
+
+
 def listed(items: Sequence[str], most: int = 6) -> str:
     """
     >>> listed(["a", "b", "c"]), listed(["a", "b", "c", "d"], most=2)

@@ -6,6 +6,7 @@ import streamlit as st
 
 from ews_core.auditing import Audit, tables
 from ews_core.auditing.cohorts import MEASURES
+from ews_core.auditing.curves import curves
 from ews_core.auditing.findings import spread_sentence
 from ews_core.auditing.metrics import RATES
 from ews_core.auditing.subgroups import INTERSECTION_RATES, intersection_rows
@@ -24,6 +25,14 @@ RATE_COLUMNS = [
     *(name for name in RATES if name not in ("reached", "flagged")),
 ]
 SCORE_COLUMNS = ["f1_at_risk", "f1_completed", "auc", "calibration_error", "brier"]
+CURVES = {
+    "roc": (
+        "ROC",
+        "The nearer a curve runs to the top left, the better the score ranks that group.",
+    ),
+    "precision_recall": ("Precision–recall", "Of those flagged, how many did not complete."),
+    "reliability": ("Reliability", "Above the diagonal, the score understates that group's risk."),
+}
 MOST_DOTS = 40
 
 
@@ -80,17 +89,15 @@ def _each_group(work: Workspace, audit: Audit, attribute: str) -> None:
 
 
 def _curves(work: Workspace, audit: Audit, attribute: str) -> None:
-    if not (audit.students.scores and audit.has_outcomes):
+    points = curves(audit, attribute)
+    if not points:
         return needs("Curves need both scores and outcomes.", "data")
-    notes: dict[group_charts.Curve, str] = {
-        "ROC": "The nearer a curve runs to the top left, the better the score ranks that group.",
-        "Precision–recall": "How many of those flagged did not complete, as more are reached.",
-    }
-    if audit.probability is not None:
-        notes["Reliability"] = "Above the diagonal, the score understates that group's risk."
-    kind = st.radio("Curve", list(notes), horizontal=True, label_visibility="collapsed")
-    draw(group_charts.curve_chart(audit, attribute, kind), f"{kind} curve of each group")
-    return note(notes[kind])
+    curve = st.radio(
+        "Curve", list(points), format_func=lambda name: CURVES[name][0], horizontal=True
+    )
+    chart = group_charts.curve_chart(audit.attribute(attribute), curve, points[curve])
+    draw(chart, f"{CURVES[curve][0]} curve of each group")
+    return note(CURVES[curve][1])
 
 
 def _pairs(work: Workspace, audit: Audit, attribute: str) -> None:

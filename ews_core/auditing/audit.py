@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from ews_core.auditing import meaning, tables
 from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.cohorts import Reading, by_cohort
+from ews_core.auditing.curves import curves
 from ews_core.auditing.findings import Finding, findings
 from ews_core.auditing.ledger import Ledger
 from ews_core.auditing.stages import Trace, trace
@@ -44,6 +45,15 @@ class Audit(Allocation):
         """Every pair of groups, or each against the reference: the group less the other."""
         reference = reference or self.attribute(attribute).reference
         return _frame(tables.pair_rows(self, attribute, reference))
+
+    def curves(self, attribute: str) -> "pd.DataFrame":
+        """The points of each group's ROC, precision–recall and reliability curves."""
+        return _frame(
+            {"curve": curve, "group": group, "x": x, "y": y}
+            for curve, groups in curves(self, attribute).items()
+            for group, points in groups.items()
+            for x, y in zip(points["x"], points["y"], strict=True)
+        )
 
     def by_tier(self) -> "pd.DataFrame":
         """Each tier of each group: size, non-completion, accuracy, Brier score, range of scores."""

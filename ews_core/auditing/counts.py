@@ -84,11 +84,11 @@ class Ranking:
 
     def places_near(self, wanted: ArrayLike) -> Array:
         """The number of places nearest to that wanted which splits no tie; if two, the fewer."""
-        wanted = np.clip(np.round(wanted, 6), 0, self.size)
-        tied = self._safety[np.minimum(wanted.astype(int), self.size - 1)]
+        target = np.asarray(wanted, float).round(6).clip(0, self.size)
+        tied = self._safety[np.minimum(target.astype(int), self.size - 1)]
         without = np.searchsorted(self._safety, tied, side="left")
         including = np.searchsorted(self._safety, tied, side="right")
-        return np.where(wanted - without <= including - wanted, without, including)
+        return np.where(target - without <= including - target, without, including)
 
     def lowest_risk(self, places: ArrayLike) -> Array:
         """The risk of the last student to get a place; NaN where there are no places."""
@@ -133,9 +133,10 @@ class GroupCounts:
         for group in range(len(auc)):
             at_risk, completed = self._ranks(group, AT_RISK), self._ranks(group, COMPLETED)
             if len(at_risk) and len(completed):
-                ahead = np.searchsorted(completed, at_risk, side="left").sum()
-                level = np.searchsorted(completed, at_risk, side="right").sum()
-                auc[group] = 1 - (ahead + level) / (2 * len(at_risk) * len(completed))
+                ahead = np.searchsorted(completed, at_risk, side="left")
+                tied = completed.take(ahead, mode="clip") == at_risk
+                level = np.searchsorted(completed, at_risk[tied], side="right") - ahead[tied]
+                auc[group] = 1 - (ahead.sum() + level.sum() / 2) / (len(at_risk) * len(completed))
         return auc
 
     def _ranks(self, group: int, outcome: int) -> Array:

@@ -76,7 +76,7 @@ class Trace:
         if len(self.steps) == 1:
             return text
         if self.adds_most is None:
-            return f"{text} No stage adds more to it than chance could."
+            return f"{text} Even its largest step could be chance."
         text += f" The largest part comes from {self.source(self.adds_most)}"
         if self.multiplies_most not in (None, self.adds_most):
             text += f"; as a ratio, from {self.source(self.multiplies_most or '')}"
@@ -181,12 +181,9 @@ def trace(
         return Estimate(float(np.exp(logged.value)), (low, high))
 
     def largest(changes: Array, direction: float) -> str | None:
-        clear = {
-            stage: direction * draws[0]
-            for stage, draws in zip(present, changes.T, strict=True)
-            if direction * draws[0] > 0 and estimate(draws).is_clear
-        }
-        return max(clear, key=lambda stage: clear[stage], default=None)
+        at = int(np.nan_to_num(direction * changes[0]).argmax())
+        adds = direction * changes[0, at] > 0 and estimate(changes[:, at]).is_clear
+        return present[at] if adds else None
 
     direction = 1.0 if difference[0, -1] >= 0 else -1.0
     complete = len(present) == len(STAGES)

@@ -1,7 +1,7 @@
 """Intersections of attributes, and a search for those that are worst served."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -9,7 +9,6 @@ import numpy as np
 from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.counts import OUTCOMES, Array, Tally, divide, sums
 from ews_core.auditing.intervals import Z, discoveries, wilson
-from ews_core.auditing.ledger import Ledger
 from ews_core.auditing.metrics import RATES
 from ews_core.auditing.strata import stratified_difference
 from ews_core.auditing.tables import Row, rows_of
@@ -58,7 +57,7 @@ def intersect(audit: Allocation, attributes: Sequence[str]) -> Attribute:
 
     def compute() -> Attribute:
         parts = [audit.attribute(name) for name in attributes]
-        codes, members = _profiles(parts)
+        codes, members = profiles(parts)
         if members.shape[1] > MOST_INTERSECTIONS:
             raise InputError(
                 f"These attributes make {members.shape[1]:,} intersections, and the limit is "
@@ -76,13 +75,44 @@ def intersect(audit: Allocation, attributes: Sequence[str]) -> Attribute:
 def intersection_rows(audit: Allocation, attributes: Sequence[str]) -> list[Row]:
     """Each intersection's rates; `disparity` is its share flagged less everyone's."""
     crossed = intersect(audit, attributes)
-    tally = audit.tally(crossed)
+    tally, parts = audit.tally(crossed), [audit.attribute(name) for name in attributes]
     example = np.zeros(len(crossed.labels), int)
     example[crossed.codes] = np.arange(len(crossed.codes))
-    parts = [audit.attribute(name) for name in attributes]
+    columns = _columns(audit, parts, np.array([part.codes[example] for part in parts]), tally)
+    if audit.students.scores:
+        columns["auc"] = audit.score_counts(crossed).auc
+    return rows_of(columns, np.flatnonzero(tally.n))
+
+
+def crossed_pairs(audit: Allocation) -> dict[str, list[Row]]:
+    """The rates of every two attributes crossed, from one pass over the students."""
+    attributes = list(audit.students.attributes.values())
+    if len(attributes) < 2:
+        return {}
+    members, tally = _profile_tally(audit)
+    crossed = {}
+    for pair in combinations(range(len(attributes)), 2):
+        parts = [replace(attributes[at], codes=members[at]) for at in pair]
+        codes, groups = profiles(parts)
+        flagged, total = np.zeros((2, groups.shape[1], OUTCOMES), int)
+        np.add.at(flagged, codes, tally.flagged)
+        np.add.at(total, codes, tally.total)
+        name = SEPARATOR.join(part.name for part in parts)
+        crossed[name] = rows_of(
+            _columns(audit, parts, groups, Tally(flagged, total)), np.flatnonzero(total.sum(-1))
+        )
+    return crossed
+
+
+def _columns(
+    audit: Allocation, parts: list[Attribute], members: Array, tally: Tally
+) -> dict[str, object]:
+    names = [
+        [part.labels[code] for part, code in zip(parts, each, strict=True)] for each in members.T
+    ]
     columns: dict[str, object] = {
-        "group": crossed.labels,
-        "parts": [[part.labels[part.codes[student]] for part in parts] for student in example],
+        "group": [SEPARATOR.join(each) for each in names],
+        "parts": names,
         "n": tally.n,
     }
     for name in INTERSECTION_RATES if audit.has_tiers else ("non_completion",):
@@ -90,9 +120,7 @@ def intersection_rows(audit: Allocation, attributes: Sequence[str]) -> list[Row]
         columns[name] = wilson(RATES[name].hits(tally), among)
     if audit.has_tiers:
         columns["disparity"] = RATES["flagged"].of(tally) - RATES["flagged"].of(tally.pooled())
-    if audit.students.scores:
-        columns["auc"] = audit.score_counts(crossed).auc
-    return rows_of(columns, np.flatnonzero(tally.n))
+    return columns
 
 
 def search(audit: Allocation) -> list[Subgroup]:
@@ -106,14 +134,7 @@ def search(audit: Allocation) -> list[Subgroup]:
     attributes = list(audit.students.attributes.values())
     if not (attributes and audit.has_tiers and audit.has_outcomes):
         return []
-    codes, members = _all_profiles(audit.ledger)
-    table = sums(
-        (codes, members.shape[1]),
-        (audit.students.outcome, OUTCOMES),
-        (audit.is_flagged, 2),
-        where=audit.students.selected,
-    )
-    tally = Tally(table[..., 1], table.sum(-1))
+    members, tally = _profile_tally(audit)
     # On the axes (harm, profile).
     hits = np.array([RATES[harm].hits(tally) for harm in HARMS])
     among = np.array([RATES[harm].among(tally) for harm in HARMS])
@@ -188,11 +209,22 @@ def _candidates(
         yield chosen, np.array(columns)
 
 
-def _all_profiles(ledger: Ledger) -> tuple[Array, Array]:
-    return ledger.keep("profiles", lambda: _profiles(list(ledger.students.attributes.values())))
+def _profile_tally(audit: Allocation) -> tuple[Array, Tally]:
+    """Each combination of all the attributes' groups that occurs, and its tally."""
+    students = audit.students
+    codes, members = audit.ledger.keep(
+        "profiles", lambda: profiles(list(students.attributes.values()))
+    )
+    table = sums(
+        (codes, members.shape[1]),
+        (students.outcome, OUTCOMES),
+        (audit.is_flagged, 2),
+        where=students.selected,
+    )
+    return members, Tally(table[..., 1], table.sum(-1))
 
 
-def _profiles(attributes: list[Attribute]) -> tuple[Array, Array]:
+def profiles(attributes: list[Attribute]) -> tuple[Array, Array]:
     """Each student's combination of groups as a code, and each code's groups: (attribute, code)."""
     codes, members = np.zeros(len(attributes[0].codes), np.int32), np.zeros((0, 1), np.int32)
     for attribute in attributes:

@@ -9,9 +9,10 @@ import msgspec
 from ews_core.auditing import meaning, tables
 from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.cohorts import by_cohort
+from ews_core.auditing.curves import curves
 from ews_core.auditing.findings import findings
 from ews_core.auditing.stages import stage_rates, trace
-from ews_core.auditing.subgroups import search
+from ews_core.auditing.subgroups import crossed_pairs, search
 from ews_core.auditing.tables import Row
 from ews_core.records.students import TIER_NAMES
 
@@ -87,6 +88,7 @@ def _attribute(audit: Allocation, name: str, full: bool) -> Row:
     return figures | {
         "reference": attribute.reference,
         "pairs": tables.pair_rows(audit, name),
+        "curves": curves(audit, name),
         "trace": _trace(audit, name),
         "association": tables.association(audit, name),
         "by_tier": tables.tier_rows(audit, name),
@@ -118,6 +120,7 @@ def _whole_story(audit: Allocation, pool: ThreadPoolExecutor) -> dict[str, Any]:
             label: {name: _trace(audit.within(label), name) for name in students.attributes}
             for label in (students.population.labels if students.population else ())
         },
+        "intersections": crossed_pairs(audit),
         "subgroups": searching.result(),
         "cohorts": cohorts,
         "findings": findings(audit, searching.result(), cohorts),

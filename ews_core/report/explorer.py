@@ -11,7 +11,9 @@ from ews_core.auditing.metrics import RATES, TIER_METRICS, Rate
 from ews_core.auditing.scenarios import change_of
 from ews_core.report.style import TIER_COLOURS, VERDICT_MARKS
 from ews_core.report.sweep import Sweep
+from ews_core.wording import shortened
 
+LONGEST_LABEL = 22
 GROUP_RATES = ("flagged", "reached", "false_alarm")
 
 
@@ -103,7 +105,11 @@ def _gap(pairs: RatePairs, detailed: bool) -> dict[str, Any]:
 
 
 def _changes(sweep: Sweep, focus: str, compared: dict[str, RatePairs]) -> list[str | None]:
-    tally, before, labels = sweep.tallies[focus], sweep.baseline[focus], tuple(sweep.colours[focus])
+    tally, before, labels = (
+        sweep.tallies[focus],
+        sweep.baseline[focus],
+        tuple(shortened(label, LONGEST_LABEL) for label in sweep.colours[focus]),
+    )
     metric, rate = ("eod", "reached") if tally.at_risk.any() else ("spd", "flagged")
     was = float(_compare(sweep, focus, RATES[rate], before).value)
     return [
@@ -124,6 +130,7 @@ def _groups(sweep: Sweep, focus: str | None) -> dict[str, Any]:
 
     return {
         "labels": list(sweep.colours[focus]),
+        "short": [shortened(label, LONGEST_LABEL) for label in sweep.colours[focus]],
         "colours": list(sweep.colours[focus].values()),
         "n": tally.n.tolist(),
         "share": shares(tally.n, everyone.n),

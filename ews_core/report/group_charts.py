@@ -1,15 +1,13 @@
 """Charts of how groups, pairs, intersections and cohorts fare."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 import plotly.graph_objects as go
 
 from ews_core.auditing.allocation import Allocation
-from ews_core.auditing.calibration import calibration
 from ews_core.auditing.cohorts import Reading
-from ews_core.auditing.counts import divide
+from ews_core.auditing.curves import AXES, Curve
 from ews_core.auditing.metrics import RATES
 from ews_core.auditing.roc import FINE_POINTS, false_alarm_grid
 from ews_core.auditing.subgroups import SEPARATOR
@@ -19,7 +17,6 @@ from ews_core.report import marks
 from ews_core.report.columns import COLUMNS, cell
 from ews_core.report.style import ACCENT, NEUTRAL, chart_text, figure, group_colours
 
-Curve = Literal["ROC", "Precision–recall", "Reliability"]
 _SHARE = {"tickformat": ".0%", "hoverformat": ".1%", "range": [0, 1.01]}
 
 
@@ -35,33 +32,19 @@ def measure_chart(rows: list[Row], attribute: Attribute, measure: str) -> go.Fig
     return chart.update_xaxes(rangemode="normal" if measure == "auc" else "tozero")
 
 
-def curve_chart(audit: Allocation, attribute: str, kind: Curve) -> go.Figure:
-    groups, counts = audit.attribute(attribute), audit.score_counts(attribute)
-    sweep = counts.above(counts.ranking.even_places(200))
-    across, up = {
-        "ROC": (RATES["false_alarm"], RATES["reached"]),
-        "Precision–recall": (RATES["reached"], RATES["precision"]),
-    }.get(kind, (None, None))
-    if across and up:
-        titles, x, y = (across.label, up.label), across.of(sweep).T, up.of(sweep).T
-    else:
-        fit = calibration(audit.ledger, groups)
-        assert fit is not None, "Reliability needs probabilities"
-        size = np.where(fit.students >= audit.tolerances.min_group, fit.students, 0)
-        titles = "Predicted risk", "Did not complete"
-        x, y = divide(fit.predicted, size), divide(fit.at_risk, size)
+def curve_chart(attribute: Attribute, curve: Curve, points: dict[str, Row]) -> go.Figure:
+    across, up = (COLUMNS[name][0] for name in AXES[curve])
     chart = figure(
         440,
-        xaxis={"title": titles[0], **_SHARE},
-        yaxis={"title": titles[1], **_SHARE},
+        xaxis={"title": across, **_SHARE},
+        yaxis={"title": up, **_SHARE},
         legend={"orientation": "v", "x": 1.02, "yanchor": "top"},
     )
-    if kind != "Precision–recall":
+    if curve != "precision_recall":
         chart.add_shape(type="line", x0=0, y0=0, x1=1, y1=1, line={"color": NEUTRAL, "width": 1})
-    mode = "lines+markers" if kind == "Reliability" else "lines"
-    for at, (label, colour) in enumerate(group_colours(groups).items()):
-        if not np.isnan(x[at] + y[at]).all():
-            chart.add_trace(marks.line(x[at], y[at], label, colour, at, mode=mode))
+    mode, colours = "lines+markers" if curve == "reliability" else "lines", group_colours(attribute)
+    for at, (label, line) in enumerate(points.items()):
+        chart.add_trace(marks.line(line["x"], line["y"], label, colours[label], at, mode=mode))
     return chart
 
 

@@ -4,6 +4,7 @@ import html
 from typing import TYPE_CHECKING
 
 from ews_core.records.students import NOT_RECORDED, Attribute
+from ews_core.wording import shortened
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -49,8 +50,7 @@ def chart_text(text: str, most: int | None = None) -> str:
     >>> chart_text("<b>x</b>"), chart_text("Mechanical engineering", most=12)
     ('&lt;b&gt;x&lt;/b&gt;', 'Mechan…ering')
     """
-    if most and len(text) > most:
-        text = f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
+    text = shortened(text, most or len(text))
     return html.escape(text, quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
 
 

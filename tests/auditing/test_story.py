@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_curve
 
 from ews_core import samples
 from ews_core.auditing import meaning
@@ -133,3 +134,17 @@ def test_a_study_keeps_its_pins_and_survives_a_refused_change():
     study.use(study.records, study.settings)
     assert list(study.scenarios) == ["Starting point", "More", "More (2)"]
     assert study.scenario == Scenario(Tiers(high_share=0.3))
+
+
+def test_the_full_json_has_the_librarys_intersections_and_scikit_learns_curves(college, frame):
+    figures = college.to_dict(full=True)
+    crossed = pd.DataFrame(figures["intersections"]["Gender × Age"])
+    columns = ["group", "n", "flagged", "missed"]
+    pd.testing.assert_frame_equal(crossed[columns], college.intersections("Gender", "Age")[columns])
+    men = frame[frame.gender == "Men"]
+    false_alarms, reach, _ = roc_curve(men.outcome, men.score)
+    points = figures["attributes"]["Gender"]["curves"]["roc"]["Men"]
+    assert points["y"][10:] == pytest.approx(
+        np.interp(points["x"][10:], false_alarms, reach), abs=0.01
+    )
+    assert set(college.curves("Gender").curve) == {"roc", "precision_recall", "reliability"}
