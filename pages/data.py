@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.parts import choices, data_check, data_settings, data_sources, workspace
+from pages.parts import choices, data_check, data_settings, data_sources, saving, workspace
 from pages.parts.data_confirm import show_draft
 from pages.parts.data_fields import attempt, show_problem
 from pages.parts.data_groups import show_groups
@@ -36,6 +36,7 @@ def show() -> None:
         data_sources.guide_menu()
     with st.container():
         show_problem()
+        saving.confirm_opening(work)
 
     match choices.section(work, "data", SECTIONS):
         case "Data check":

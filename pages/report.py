@@ -13,7 +13,8 @@ from ews_core.report.document import texts
 from ews_core.report.document.content import page_one
 from ews_core.report.document.story import told_findings, untold
 from ews_core.wording import counted
-from pages.parts import report_blocks, reviews, saving, workspace
+from pages.parts import choices, report_blocks, reviews, saving, workspace
+from pages.parts.downloads import download
 from pages.parts.text import answer, note, plain
 from pages.parts.workspace import Workspace
 
@@ -52,7 +53,7 @@ def _downloads(work: Workspace, rule: RuleName) -> None:
     stem = re.sub(r"[^\w -]", "", work.notes.get("title", ""))[:60].strip() or "Audit report"
     for kind, name in FORMATS.items():
         file_name = f"{stem} {date.today()}.{kind}"
-        saving.download(f"Download the {name}", partial(make, kind), file_name, key=f"as_{kind}")
+        download(f"Download the {name}", partial(make, kind), file_name, key=f"as_{kind}")
 
 
 def _rule(work: Workspace) -> RuleName:
@@ -72,15 +73,7 @@ def _rule(work: Workspace) -> RuleName:
 
 
 def _notes(work: Workspace) -> None:
-    def box(name: str, label: str, *, line: bool = False, hint: str | None = None) -> None:
-        def remember() -> None:
-            work.notes[name] = st.session_state[key]
-
-        key = f"report_{name}"
-        st.session_state[key] = work.notes.get(name, "")
-        widget = partial(st.text_input, max_chars=120) if line else partial(st.text_area, height=68)
-        widget(label, key=key, on_change=remember, placeholder=hint)
-
+    box = partial(choices.note_box, work)
     box("title", "Title", line=True, hint=texts.TITLE)
     box("question", "To be decided", hint="The question for page one, in your own words")
     for name, label in texts.GOVERNANCE.items():

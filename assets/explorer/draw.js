@@ -2,6 +2,7 @@
 // shows a position: {high, medium, flagged}, as indexes of stops. Nothing is computed here.
 
 const GROUPS_HEIGHT = 228;
+const SHORTEST_ROW = 17;
 const SVG = "http://www.w3.org/2000/svg";
 
 // Text only ever enters the page as text nodes, so a group's name cannot be markup.
@@ -126,7 +127,7 @@ function drawStrip(find, table) {
         const verdict = table.verdicts[gaps[metric.name].verdict[at]];
         cell.className = `verdict ${verdict.name}`;
         cell.title = mark.ariaLabel = verdict.label;
-        mark.textContent = verdict.mark;
+        mark.textContent = verdict.name === "not_estimable" ? "" : verdict.mark;
         figure.textContent = tenths(gaps[metric.name].value[at]);
       });
       return make("td", {}, cell);
@@ -170,8 +171,8 @@ function drawCards(find, table) {
       ),
       make("div", {}, pair),
     );
-    const { labels } = table.groups;
-    const versus = ([higher, lower]) => `“${labels[higher]}” above “${labels[lower]}”`;
+    const { short } = table.groups;
+    const versus = ([higher, lower]) => `“${short[higher]}” above “${short[lower]}”`;
     updates.push((at) => {
       const found = table.verdicts[gap.verdict[at]];
       const known = gap.value[at] !== null;
@@ -187,6 +188,7 @@ function drawCards(find, table) {
       const [widest, named] = [versus(gap.widest[at]), versus(gap.named[at])];
       const lacking = table.hasOutcomes || metric.name === "spd" ? "Too few students" : "Needs outcomes";
       const between = named === widest ? widest : `${widest}; concern: ${named}`;
+      pair.classList.toggle("long", between.length > 50);
       pair.textContent = pair.title = !known ? lacking : gap.value[at] ? between : "No difference";
     });
     return card;
@@ -196,7 +198,7 @@ function drawCards(find, table) {
 }
 
 function drawGroups(find, table) {
-  const { labels, colours, n, share, riskShare, composition, moved } = table.groups;
+  const { labels, short, colours, n, share, riskShare, composition, moved } = table.groups;
   const rates = table.groups.rates.filter(({ name }) => table.hasOutcomes || name === "flagged");
   const present = labels.map((_, group) => group).filter((group) => n[group] || table.rounded);
   const widest = Math.max(largest(composition.flat()), largest(share));
@@ -239,7 +241,7 @@ function drawGroups(find, table) {
     return make(
       "tr",
       {},
-      make("th", { scope: "row", title: about }, swatch, make("bdi", {}, labels[group])),
+      make("th", { scope: "row", title: about }, swatch, make("bdi", {}, short[group])),
       make("td", { class: "quiet", style: "text-align:right" }, tenths(share[group], "%")),
       measure("composition", colour, widest, ({ high }) => composition[high][group], { mark }),
       mix(group),
@@ -249,8 +251,9 @@ function drawGroups(find, table) {
       change,
     );
   });
+  const scrolls = rows.length * SHORTEST_ROW > GROUPS_HEIGHT + SHORTEST_ROW;
   const heads = [
-    make("th", { style: "width:16%" }, table.focus ?? "Group"),
+    make("th", { style: "width:18%" }, (table.focus ?? "Group") + (scrolls ? ` (${rows.length}: scroll)` : "")),
     make("th", { style: "width:84px;text-align:right" }, "Of students"),
     make("th", { style: "width:16%", title: "The tick is its share of all students" }, "Of High Risk"),
     make("th", { style: "width:16%" }, "High, Medium, Low (%)"),
@@ -258,7 +261,7 @@ function drawGroups(find, table) {
     make("th", { class: "moved", style: "width:60px", title: `Students flagged ${table.period}, against “${table.baseline}”` }, "Change"),
   ];
   const section = find("#groups");
-  const row = Math.max(17, Math.min(44, Math.floor(GROUPS_HEIGHT / rows.length)));
+  const row = Math.max(SHORTEST_ROW, Math.min(44, Math.floor(GROUPS_HEIGHT / rows.length)));
   section.style.setProperty("--row", `${row}px`);
   // What few groups leave of the screen goes to the histogram.
   const spare = Math.max(0, Math.min(100, GROUPS_HEIGHT - row * rows.length));

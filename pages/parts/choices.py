@@ -1,6 +1,7 @@
 """Choices that several pages offer."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import streamlit as st
 
@@ -47,7 +48,9 @@ def section(work: Workspace, page: str, names: Sequence[str]) -> str:
     return st.session_state[key]
 
 
-def note_box(work: Workspace, name: str, label: str) -> None:
+def note_box(
+    work: Workspace, name: str, label: str, *, line: bool = False, hint: str | None = None
+) -> None:
     """Text that people type for the report. It is kept even if the next click hides the box."""
     key = f"note_{name}"
 
@@ -55,4 +58,5 @@ def note_box(work: Workspace, name: str, label: str) -> None:
         work.notes[name] = st.session_state[key]
 
     st.session_state[key] = work.notes.get(name, "")
-    st.text_area(label, key=key, on_change=remember, height=68)
+    widget = partial(st.text_input, max_chars=120) if line else partial(st.text_area, height=68)
+    widget(label, key=key, on_change=remember, placeholder=hint)

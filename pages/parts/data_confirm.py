@@ -13,10 +13,11 @@ from ews_core.wording import counted
 from pages.parts import data_roles
 from pages.parts.data_check import who
 from pages.parts.data_draft import Draft, File
-from pages.parts.data_fields import bound, choose, pick, show_problem, uploader, worded
+from pages.parts.data_fields import bound, choose, pick, show_problem
 from pages.parts.data_sources import DRAFT, upload
 from pages.parts.navigation import page
-from pages.parts.text import answer, note, plain, say
+from pages.parts.text import answer, note, plain, say, worded
+from pages.parts.uploads import uploader
 from pages.parts.workspace import Workspace
 
 _ORIGINS = {

@@ -1,14 +1,12 @@
 """Widgets whose value lives in the workspace, so that a refresh or a change of page keeps it."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from ews_core.errors import InputError
-from pages.parts.text import plain
+from pages.parts.text import worded
 
 _PROBLEM = "data_problem"
 
@@ -24,11 +22,6 @@ def attempt(action: Callable[..., object], *arguments: Any, **options: Any) -> N
 def show_problem() -> None:
     if message := st.session_state.pop(_PROBLEM, None):
         st.error(worded(message))
-
-
-def worded(message: str) -> str:
-    """A message for the page, where the command's options mean nothing."""
-    return plain(re.sub(r"\s\(--[^)]*\)", "", message))
 
 
 def bound(
@@ -94,23 +87,3 @@ def pick_many(
         placeholder=placeholder,
         **options,
     )
-
-
-def uploader(label: str, take: Callable[[dict[str, bytes]], object], **options: Any) -> None:
-    """Hands over the files and empties itself, so that only the workspace holds them."""
-    count = f"data uploads {label}"
-    key = f"{count} {st.session_state.setdefault(count, 0)}"
-
-    def arrived() -> None:
-        files = st.session_state[key]
-        files = files if isinstance(files, list) else [files]
-        st.session_state[count] += 1
-        contents = {file.name: file.getvalue() for file in files if file}
-        # Streamlit would keep its own copy until the tab closes, past "Clear my data".
-        if context := get_script_run_ctx():
-            for file in filter(None, files):
-                context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[attr-defined]
-        if contents:
-            attempt(take, contents)
-
-    st.file_uploader(label, key=key, on_change=arrived, **options)

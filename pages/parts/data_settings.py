@@ -6,9 +6,11 @@ from typing import Any
 import streamlit as st
 from msgspec.structs import replace
 
-from pages.parts.data_fields import bound, choose, pick_many, uploader
+from pages.parts.data_fields import bound, choose, pick_many
 from pages.parts.data_sources import take
+from pages.parts.downloads import download
 from pages.parts.text import note, plain
+from pages.parts.uploads import uploader
 from pages.parts.workspace import Workspace
 
 
@@ -102,13 +104,8 @@ def show_saving(work: Workspace) -> None:
     save, load = st.columns(2, gap="large")
     with save:
         st.write("Keep the roles, groups, cut-offs and tolerances for next term's export.")
-        st.download_button(
-            "Save settings",
-            work.settings.to_toml(),
-            "ews-audit-settings.toml",
-            "application/toml",
-            on_click="ignore",
-        )
+        written = work.settings.to_toml().encode
+        download("Save settings", written, "ews-audit-settings.toml", key="save_settings")
         note("The file names columns and groups, and holds no student's record.")
     with load:
         uploader("Load saved settings", lambda files: take(work, files), type=["toml"])

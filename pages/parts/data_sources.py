@@ -9,10 +9,14 @@ from ews_core.errors import InputError
 from ews_core.records.template import GUIDE, GUIDE_HEADINGS, column_guide, template
 from ews_core.records.wording import quoted
 from ews_core.samples import sources
+from ews_core.saved import SUFFIX
 from ews_core.settings import Settings
+from pages.parts import mode, saving
 from pages.parts.data_draft import Draft, File
-from pages.parts.data_fields import attempt, uploader
+from pages.parts.data_fields import attempt
+from pages.parts.downloads import download
 from pages.parts.text import note
+from pages.parts.uploads import uploader
 from pages.parts.workspace import Workspace
 
 DRAFT = "data_draft"
@@ -24,17 +28,18 @@ def upload(work: Workspace) -> None:
         lambda files: take(work, files),
         accept_multiple_files=True,
         help="Choose several files to join them by id, and last term's settings file to reuse it. "
-        "Records stay in memory and go nowhere else.",
+        "A saved audit opens here too. Records stay in memory and go nowhere else.",
     )
 
 
 def take(work: Workspace, contents: dict[str, bytes]) -> None:
-    """Start a draft from whatever was dropped: records, settings, SAS labels or a sample's zip."""
+    """Start a draft from whatever was dropped: records, settings, SAS labels or a sample."""
 
     def remove(extension: str) -> dict[str, bytes]:
         names = [name for name in contents if name.lower().endswith(extension)]
         return {name: contents.pop(name) for name in names}
 
+    saving.receive(work, remove(SUFFIX))
     saved = next(map(Settings.from_toml, remove(".toml").values()), None)
     catalogue = next(iter(remove(".sas7bcat").values()), None)
     for name, archive in remove(".zip").items():
@@ -92,11 +97,13 @@ def sample_menu(work: Workspace) -> None:
         for name, source in sources.SOURCES.items():
             if sources.is_at_hand(name):
                 st.button(source.title, on_click=attempt, args=(_take_sample, work, name))
+            elif mode.IS_DEMO:
+                continue
             elif st.button(f"Download the {source.title}"):
                 attempt(_download, work, name)
                 st.rerun()
             note(source.credit)
-        if not all(map(sources.is_at_hand, sources.SOURCES)):
+        if not (mode.IS_DEMO or all(map(sources.is_at_hand, sources.SOURCES))):
             note(
                 "A download comes from the UCI Machine Learning Repository, and sends it nothing "
                 "of yours. If you have the publisher's zip already, upload it instead."
@@ -118,8 +125,5 @@ def guide_menu() -> None:
         rows = [dict(zip(GUIDE_HEADINGS[:3], row, strict=False)) for row in GUIDE]
         st.table(rows, border="horizontal")
         with st.container(horizontal=True):
-            for label, content, name in (
-                ("Blank template", template(), "ews-audit-template.csv"),
-                ("Column guide", column_guide(), "ews-audit-columns.csv"),
-            ):
-                st.download_button(label, content, name, "text/csv", on_click="ignore")
+            download("Blank template", template, "ews-audit-template.csv", key="template")
+            download("Column guide", column_guide, "ews-audit-columns.csv", key="guide")

@@ -9,7 +9,7 @@ from typing import Any
 import streamlit as st
 
 from ews_core.errors import InputError
-from pages.parts.text import plain
+from pages.parts.text import worded
 
 
 @contextmanager
@@ -18,12 +18,12 @@ def explained() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        st.error(plain(str(error)))
+        st.error(worded(error))
 
 
 def apologise(error: Exception) -> bool:
     st.error(
-        plain(str(error))
+        worded(error)
         if isinstance(error, InputError)
         else "This could not be drawn, through a fault of ours. Your records and settings are "
         "safe: try another page. The server's log says where it happened."

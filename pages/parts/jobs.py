@@ -16,6 +16,7 @@ from typing import Generic, Literal, TypeVar
 import streamlit as st
 
 from ews_core.errors import InputError
+from pages.parts import mode
 
 Result = TypeVar("Result")
 Progress = Callable[[float, str], None]
@@ -45,6 +46,7 @@ class Job(Generic[Result]):
         # For the visitor alone, as plain text: it may quote a cell.
         self.error: str | None = None
         self._work: Callable[[Progress], Result] | None = work
+        mode.check_memory()
         with _changed:
             _queue.append(weakref.ref(self))
             if _worker is None:

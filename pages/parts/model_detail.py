@@ -8,6 +8,7 @@ from ews_core.report import model_charts as charts
 from ews_core.report import model_evidence as evidence
 from pages.parts import choices, jobs, model_form, model_scoring
 from pages.parts.charts import draw, table
+from pages.parts.downloads import download
 from pages.parts.model_bench import Bench
 from pages.parts.navigation import needs
 from pages.parts.text import note, plain, say
@@ -118,5 +119,5 @@ def _by_week(work: Workspace, bench: Bench, replica: Replica) -> None:
 def _card(replica: Replica) -> None:
     for heading, text in replica.card.facts().items():
         st.markdown(f"**{heading}:** {plain(text)}")
-    st.download_button("Save the model", replica.model.to_bytes, "model.zip", "application/zip")
+    download("Save the model", replica.model.to_bytes, "model.zip", key="save_model")
     note("The file holds the model and this card, and no student’s record.")

@@ -9,10 +9,9 @@ from ews_core.errors import InputError
 from ews_core.models import Activity
 from ews_core.models.activity import ASSESSMENT_ROLES, LOG_ROLES, RECORD_ROLES
 from ews_core.models.recipe import LAST_DAY
-from ews_core.records import read
-from pages.parts.errors import explained
 from pages.parts.model_bench import Bench
 from pages.parts.text import note, plain
+from pages.parts.uploads import held
 from pages.parts.workspace import Workspace
 
 PLAIN = {"smote": False, "grid_search": False}
@@ -90,25 +89,6 @@ def show(work: Workspace, bench: Bench) -> None:
         note("The new replica replaces this one, with any scenarios pinned on its scores.")
 
 
-def upload(
-    bench: Bench, slot: str, label: str, opener: Callable[[bytes, str], Any] | None = None
-) -> Any:
-    """A file that stays in memory when the visitor leaves the page, until they remove it."""
-    if slot in bench.uploads:
-        name, content = bench.uploads[slot]
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(f"{label}: {plain(name)}")
-            st.button("Remove", key=f"remove_{slot}", on_click=bench.uploads.pop, args=(slot, None))
-        return content
-    if file := st.file_uploader(label, key=f"upload_{slot}"):
-        with explained():
-            given = file.getvalue()
-            content = opener(given, file.name) if opener else read(given, name=file.name)
-            bench.uploads[slot] = file.name, content
-            st.rerun()
-    return None
-
-
 def _activity(bench: Bench) -> Activity | None:
     try:
         preset = bench.preset
@@ -119,10 +99,10 @@ def _activity(bench: Bench) -> Activity | None:
         note("This sample brings its own clicks and assessments.")
         return preset
     note("With a log, the model predicts part-way through the course. Without one, at intake.")
-    log = upload(bench, "log", "Log (student, date or day, and optionally kind and count)")
+    log = held(bench.uploads, "log", "Log (student, date or day, and optionally kind and count)")
     if log is None:
         return None
-    work = upload(bench, "assessments", "Assessments (optional)")
+    work = held(bench.uploads, "assessments", "Assessments (optional)")
     named = bench.activity_columns
     suggested = Activity.of(log, work).suggested(bench.records)
 

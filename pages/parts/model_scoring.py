@@ -3,25 +3,28 @@
 import streamlit as st
 
 from ews_core.models import Activity, Model
-from ews_core.models.folder import as_csv
+from ews_core.records.writing import as_csv
 from ews_core.wording import counted
+from pages.parts.downloads import download
 from pages.parts.errors import explained
 from pages.parts.model_bench import Bench
-from pages.parts.model_form import upload
 from pages.parts.text import note, say
+from pages.parts.uploads import held
 
 
 def show(bench: Bench, model: Model | None) -> None:
     """With no `model`, asks for a saved one."""
-    model = model or upload(bench, "model", "Saved model", lambda given, _: Model.from_bytes(given))
+    model = model or held(
+        bench.uploads, "model", "Saved model", lambda given, _: Model.from_bytes(given)
+    )
     if model is None:
         return
-    records = upload(bench, "cohort", "The new cohort’s records")
+    records = held(bench.uploads, "cohort", "The new cohort’s records")
     log = work = start = None
     if window := model.card.design.window:
-        log = upload(bench, "cohort_log", "Their activity log")
+        log = held(bench.uploads, "cohort_log", "Their activity log")
         if window.has_assessments:
-            work = upload(bench, "cohort_assessments", "Their assessments")
+            work = held(bench.uploads, "cohort_assessments", "Their assessments")
         if window.columns.start:
             start = st.date_input("The day their course began, unless the records say", None)
     if records is None or (window and log is None):
@@ -39,6 +42,4 @@ def show(bench: Bench, model: Model | None) -> None:
         say(f"Scored {counted(len(scored.table))}. The file holds ids: keep it as personal data.")
         for remark in scored.notes:
             note(remark)
-        st.download_button(
-            "Download the scores", lambda: as_csv(scored.table), "scores.csv", "text/csv"
-        )
+        download("Download the scores", lambda: as_csv(scored.table), "scores.csv", key="scores")

@@ -10,6 +10,12 @@ from pages.parts.errors import explained
 from pages.parts.text import answer, plain
 
 ASSETS = Path(__file__).parents[2] / "assets"
+# The theme cannot set this, and white is unreadable on the dark theme's pale primary colour.
+_ON_PRIMARY = """<style>
+button[kind^=primary]:enabled, [data-tag], [data-tag] * {
+  color: light-dark(#fff, #12151f) !important;
+}
+</style>"""
 
 
 def page(name: str) -> st.Page:
@@ -28,6 +34,7 @@ def page(name: str) -> st.Page:
 
 def show() -> None:
     st.set_page_config(page_icon=ASSETS / "logo.svg", layout="wide")
+    st.html(_ON_PRIMARY)
     st.logo(ASSETS / "logo.svg")
     chosen = st.navigation([page(name) for name in access.PAGES], position="top")
     st.set_page_config(page_title=f"{chosen.title} · EWS Audit")

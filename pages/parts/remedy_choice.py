@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import streamlit as st
 
 from ews_core import remedies
-from ews_core.records import read
+from ews_core.records.writing import as_csv
 from ews_core.remedies import Comparison, Result
 from ews_core.remedies.applying import tiers_of
 from ews_core.report import remedy_tables as tables
@@ -13,6 +13,7 @@ from pages.parts.downloads import download
 from pages.parts.errors import explained
 from pages.parts.remedy_bench import Bench
 from pages.parts.text import note, plain, say
+from pages.parts.uploads import held
 from pages.parts.workspace import Workspace
 
 MOST_WARNINGS = 8
@@ -87,7 +88,7 @@ def _actions(work: Workspace, bench: Bench, comparison: Comparison, result: Resu
 
     def tiers() -> bytes:
         placed = comparison.everyone(result.name)
-        return tables.as_csv(tiers_of(placed, work.records, work.settings))
+        return as_csv(tiers_of(placed, work.records, work.settings))
 
     pinned = scenario in work.scenarios.values()
     st.button("Use on every page", type="primary", on_click=use, disabled=work.scenario == scenario)
@@ -104,21 +105,19 @@ def new_cohort(work: Workspace) -> None:
     )
     left, right = st.columns(2)
     in_use = work.policy.rule if work.policy else None
-    saved = left.file_uploader(
-        "A saved rule" + ", unless it is the remedy in use" * bool(in_use), type="toml"
-    )
-    cohort = right.file_uploader("The new cohort")
-    text = saved.getvalue() if saved else in_use
-    if not (text and cohort):
+    with left:
+        label = "A saved rule" + ", unless it is the remedy in use" * bool(in_use)
+        saved = held(work.scratch, "held_rule", label, lambda content, _: content, type="toml")
+    with right:
+        cohort = held(work.scratch, "held_cohort", "The new cohort")
+    text = saved or in_use
+    if not text or cohort is None:
         return
     with explained():
         rule = remedies.read_rule(text)
-        records = read(cohort.getvalue(), name=cohort.name)
-        applied = remedies.apply(rule, records)
+        applied = remedies.apply(rule, cohort)
         say(f"{rule.origin.title}. {applied.summary} {UNLAWFUL * rule.uses_groups}")
         for notice in applied.notices:
             st.warning(plain(notice))
         name = "New cohort tiers PERSONAL DATA.csv"
-        download(
-            "Download their tiers", lambda: tables.as_csv(applied.tiers), name, key="new_tiers"
-        )
+        download("Download their tiers", lambda: as_csv(applied.tiers), name, key="new_tiers")

@@ -43,12 +43,13 @@ def show(work: Workspace) -> None:
 
 
 def open_box(work: Workspace) -> None:
-    def take(files: dict[str, bytes]) -> None:
-        for name, content in files.items():
-            work.scratch["waiting_audit"] = saved.from_bytes(content, name=name)
-
-    uploader("Open a saved audit", take, type=saved.SUFFIX)
+    uploader("Open a saved audit", lambda files: receive(work, files), type=saved.SUFFIX)
     confirm_opening(work)
+
+
+def receive(work: Workspace, files: dict[str, bytes]) -> None:
+    for name, content in files.items():
+        work.scratch["waiting_audit"] = saved.from_bytes(content, name=name)
 
 
 def confirm_opening(work: Workspace) -> None:

@@ -93,7 +93,6 @@ def _form(work: Workspace, caseload: Caseload, student: int) -> None:
                     on_click=_record,
                     args=[work, caseload, student, key, kind, chosen],
                     shortcut=shortcut,
-                    type="primary" if kind == "contact" else "secondary",
                 )
 
 

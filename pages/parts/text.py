@@ -18,6 +18,11 @@ def plain(text: object) -> str:
     return _PUNCTUATION.sub(r"\\\g<0>", parted)
 
 
+def worded(problem: object) -> str:
+    """Bad input's message for a page, where the command's options mean nothing."""
+    return plain(re.sub(r"\s\(--[^)]*\)", "", str(problem)))
+
+
 def answer(sentence: str) -> None:
     """The sentence that a page opens with."""
     st.subheader(plain(sentence), anchor=False)

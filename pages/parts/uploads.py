@@ -7,8 +7,9 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from ews_core.errors import InputError
+from ews_core.records import read
 from pages.parts import access, mode
-from pages.parts.text import note, plain
+from pages.parts.text import note, say, worded
 
 # Reading and auditing a text file takes about this many times its size in memory.
 MEMORY_FACTOR = 5
@@ -39,5 +40,27 @@ def uploader(label: str, take: Callable[[dict[str, bytes]], object], **options: 
 
     st.file_uploader(label, key=key, on_change=arrived, **options)
     if message := st.session_state.pop(problem, None):
-        st.error(plain(message))
+        st.error(worded(message))
     return None
+
+
+def held(
+    shelf: dict[str, Any],
+    slot: str,
+    label: str,
+    opener: Callable[[bytes, str], Any] = lambda content, name: read(content, name=name),
+    **options: Any,
+) -> Any:
+    """A file, opened as records unless said, that waits on a shelf until it is removed."""
+
+    def take(files: dict[str, bytes]) -> None:
+        for name, content in files.items():
+            shelf[slot] = name, opener(content, name)
+
+    if slot not in shelf:
+        return uploader(label, take, **options)
+    name, opened = shelf[slot]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        say(f"{label}: {name}")
+        st.button("Remove", key=f"remove_{slot}", on_click=shelf.pop, args=(slot, None))
+    return opened

@@ -36,7 +36,7 @@ def test_an_audit_opens_on_another_machine_is_added_to_and_saved_again(serve, vi
         page.get_by_label("To be decided").fill("Typed just before saving")
         with page.expect_download() as download:
             page.get_by_role("button", name="Save this audit").click()
-        assert saved.is_saved(download.value.suggested_filename)
+        assert download.value.suggested_filename.endswith(saved.SUFFIX)
         thursday = saved.load(download.value.path())
 
     assert np.array_equal(thursday.study.audit.tier, monday.study.audit.tier)

@@ -1,6 +1,7 @@
 """The campus server as docs/server.md sets it up: behind nginx, with a real OpenID provider."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -53,7 +54,7 @@ def running(command, port, wait_for):
 @pytest.fixture(scope="module")
 def campus(serve, free_port, wait_for, tmp_path_factory):
     if not (shutil.which("nginx") and shutil.which("openssl")):
-        pytest.skip("Needs nginx and openssl on PATH.")
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Needs nginx and openssl.")
     folder = tmp_path_factory.mktemp("campus")
     provider, proxy, port = free_port(), free_port(), free_port()
     settings = {
