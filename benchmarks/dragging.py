@@ -26,13 +26,14 @@ def ours(page: Page) -> float:
     """Milliseconds for each move of a drag, on a Tiers page that is open."""
     page.wait_for_selector(".explorer[data-settled=true]")
     page.locator("#overview").evaluate("element => window.overview = element")
-    box, times = page.locator("#handle-high").bounding_box(), []
-    assert box
+    box, plot = (page.locator(name).bounding_box() for name in ("#handle-high", "#plot"))
+    assert box and plot
+    middle, times = plot["x"] + 0.7 * plot["width"], []
     page.mouse.move(box["x"] + 14, box["y"] + 40)
     page.mouse.down()
     for move in range(MOVES):
         page.evaluate(WATCH, ["pointermove", "overview.textContent"])
-        page.mouse.move(box["x"] + 14 + (60 + move) * (-1) ** move, box["y"] + 40)
+        page.mouse.move(middle + (60 + move) * (-1) ** move, box["y"] + 40)
         times.append(page.evaluate("timed"))
     page.mouse.up()
     return median(times)

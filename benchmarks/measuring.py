@@ -19,6 +19,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 ROOT = Path(__file__).parents[1]
 SIZES = {"gender": 2, "region": 13, "deprivation": 10, "age_band": 3, "disability": 2}
+LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 COMMAND = [sys.executable, "-m", "ews_core.cli"]
 # Without compiled bytecode, either side would look twice as slow.
 ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
@@ -74,18 +75,25 @@ def peak_megabytes(command: Sequence[object]) -> float:
     return peak / 1e6
 
 
-@contextmanager
-def dashboard(script: Path = ROOT / "app.py", **environment: str) -> Iterator[tuple[str, int]]:
-    """A Streamlit server on loopback: its address and process id."""
+def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def dashboard(
+    script: Path = ROOT / "app.py", port: int | None = None, **environment: str
+) -> Iterator[tuple[str, int]]:
+    """A Streamlit server on loopback: its address and process id."""
+    port = port or free_port()
     command = [sys.executable, "-m", "streamlit", "run", str(script), f"--server.port={port}"]
     process = subprocess.Popen(
         [*command, "--server.headless=true"],
         cwd=ROOT,
         env=ENVIRONMENT | environment,
         stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
     )
     url = f"http://127.0.0.1:{port}"
     try:
@@ -103,7 +111,7 @@ def dashboard(script: Path = ROOT / "app.py", **environment: str) -> Iterator[tu
 def chromium() -> Iterator[Browser]:
     path = os.environ.get("EWS_CHROMIUM") or shutil.which("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=path, args=[LOOPBACK_ONLY])
 
 
 def visit(browser: Browser, url: str) -> Page:
