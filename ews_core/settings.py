@@ -122,6 +122,8 @@ class Tiers(Section, frozen=True, kw_only=True):
     medium_cutoff: float | None = None
     flagged: Flagged = "high"
     quota_per: Literal["population", "cohort"] | None = None
+    # Fill shares or places from the deployed tiers down, and by score only within each.
+    keep_deployed: bool = False
 
     def __post_init__(self) -> None:
         for tier, share, places, cutoff in (

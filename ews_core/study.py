@@ -39,17 +39,26 @@ class Study:
     def use(self, records: Records, settings: Settings) -> None:
         """Audits these records. Pinned scenarios stay for as long as the scores do."""
         audit = Audit.of(prepare(records, settings), settings)
-        same_records = bool(self._ledgers) and records is self.records
-        if not same_records:
+        if not (self._ledgers and records is self.records):
             self.replica = self.card = None
-        if not (same_records and _ranked_by(settings) == _ranked_by(self.settings)):
+        if not self.keeps_scenarios(records, settings):
             self.baseline = (
                 "Deployed tiers" if audit.students.tier is not None else "Starting point"
             )
             tiers = settings.tiers if audit.students.tier is None else Tiers()
             self.policy, self.scenarios = None, {self.baseline: Scenario(tiers)}
         self.records, self.settings, self._ledgers = records, settings, {None: audit.ledger}
+        for name, pinned in self.scenarios.items():
+            # A quota cannot outlive the column that it was filled within.
+            if pinned.tiers.quota_per and getattr(audit.students, pinned.tiers.quota_per) is None:
+                self.scenarios[name] = Scenario(
+                    replace(pinned.tiers, quota_per=None), pinned.policy
+                )
         self.show(Scenario(settings.tiers, self.policy))
+
+    def keeps_scenarios(self, records: Records, settings: Settings) -> bool:
+        same_records = bool(self._ledgers) and records is self.records
+        return same_records and _ranked_by(settings) == _ranked_by(self.settings)
 
     @property
     def scenario(self) -> Scenario:
@@ -101,5 +110,5 @@ class Study:
 def _ranked_by(settings: Settings) -> tuple[object, ...]:
     roles = settings.roles
     # These decide which rows of a repeated id are kept.
-    repeats = roles.repeats and (roles.repeats, roles.cohort, roles.programme)
-    return settings.reading, roles.id, roles.score, roles.score_means, roles.tier, repeats
+    repeats = roles.repeats and (roles.repeats, roles.id, roles.cohort, roles.programme)
+    return settings.reading, roles.score, roles.score_means, roles.tier, repeats

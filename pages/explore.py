@@ -37,6 +37,11 @@ def show() -> None:
     def table() -> dict[str, Any]:
         focus = view["focus"] if view["focus"] in names else next(iter(names), None)
         shown = viewed(sweep, view["unit"], view["flagged"], view["at"])
-        return explorer_table(shown, focus) | {"baseline": "As published"}
+        stop = shown.stops.high
+        remark = None
+        if abs(view["at"][0] - stops.values[stop]) > 0.001:
+            remark = f"Steps here are fixed, and the nearest has {stops.values[stop]:.0%} High."
+        view["at"] = float(stops.values[stop]), float(stops.values[shown.stops.medium])
+        return explorer_table(shown, focus) | {"baseline": "As published", "remark": remark}
 
     explorer.mount(apply, table)

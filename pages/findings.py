@@ -26,7 +26,10 @@ def show() -> None:
         "for ranking) and more than chance."
     )
     found = audit.findings()
-    if all(finding.kind == "unjudged" for finding in found):
+    gaps = [gap for name in audit.students.attributes for gap in audit.all_gaps(name).values()]
+    if all(gap.value is None for gap in gaps):
+        needs("No attribute has two groups large enough to compare, so nothing was judged.", "data")
+    elif all(finding.kind == "unjudged" for finding in found):
         st.success("No gap is both over its tolerance and more than chance at these cut-offs.")
     for number, finding in enumerate(found, 1):
         with st.container(border=True, horizontal=True, vertical_alignment="center"):

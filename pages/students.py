@@ -40,7 +40,9 @@ def show() -> None:
     students = caseload.find(query)
     left, right = st.columns([1, 2.05], gap="medium")
     with opening:
-        answer(_sentence(query, len(students)))
+        is_past = query.view == "to_contact" and len(students) and not caseload.enrolled.any()
+        rehearsal = " All have an outcome already, so this is a rehearsal." if is_past else ""
+        answer(_sentence(query, len(students)) + rehearsal)
     with left:
         _views(work, query)
         student = _list(work, caseload, query, students)
@@ -142,11 +144,9 @@ def _list(work: Workspace, caseload: Caseload, query: Query, students: Array) ->
 
 
 def _footer(work: Workspace, caseload: Caseload, query: Query, students: Array) -> None:
-    if query.view == "to_contact" and (caseload.allowed & ~caseload.enrolled).any():
-        if caseload.enrolled.any():
-            st.toggle("Include students who have an outcome", **_remembered(work, "finished"))
-        else:
-            note("All of these students have an outcome already, so this list is a rehearsal.")
+    is_mixed = caseload.enrolled.any() and (caseload.allowed & ~caseload.enrolled).any()
+    if query.view == "to_contact" and is_mixed:
+        st.toggle("Include students who have an outcome", **_remembered(work, "finished"))
     if work.settings.roles.id is None:
         needs("With no id column, students go by their row in the file.", "data")
     formats: dict[Format, str] = {"xlsx": "Excel", "csv": "CSV"}

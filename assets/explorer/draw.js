@@ -23,13 +23,15 @@ const focused = (table) => table.attributes.find(({ name }) => name === table.fo
 
 function drawSentences(find, table) {
   const change = find("#change");
-  let problem = table.problem;
+  let { problem, remark } = table;
   return ({ flagged }) => {
     const changed = table.stops.change?.[flagged];
     find("#overview").textContent = table.stops.overview[flagged];
-    change.textContent = problem ?? (changed ? `Against “${table.baseline}”: ${changed}` : table.hint);
+    const told = changed ? `Against “${table.baseline}”: ${changed}` : remark ? "" : table.hint;
+    change.textContent = problem ?? [remark, told].filter(Boolean).join(" ");
+    change.classList.toggle("long", change.textContent.length > 300);
     change.classList.toggle("problem", Boolean(problem));
-    problem = null;
+    problem = remark = null;
   };
 }
 
@@ -90,12 +92,14 @@ function drawHistogram(find, table) {
 function drawControls(find, table) {
   const { value } = table.stops;
   const suffixes = { share: "%", places: table.years > 1 ? "a year" : "places", score: "" };
+  // Cut-offs are set on everyone audited, even where only some are counted.
+  const everyone = table.narrowed && table.unit !== "score" ? ", of all" : "";
   const written = {
     share: (at, above) => String(+((value[at] - above) * 100).toFixed(2)),
     places: (at, above) => whole((value[at] - above) / table.years),
     score: (at) => String(+value[at].toPrecision(10)),
   }[table.unit];
-  find("#suffix").textContent = table.units.length ? suffixes[table.unit] : "";
+  find("#suffix").textContent = table.units.length ? suffixes[table.unit] + everyone : "";
   find("#units").hidden = !table.units.length;
   for (const button of find("#units").children) {
     button.hidden = !table.units.includes(button.dataset.unit);

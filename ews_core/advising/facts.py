@@ -82,6 +82,8 @@ def in_ten(count: int) -> str:
 
 
 def written_score(score: float) -> str:
+    if 0.9999 < score < 1:
+        return "over 0.9999"
     return f"{score:,.0f}" if abs(score) >= 1000 else f"{score:.4g}"
 
 

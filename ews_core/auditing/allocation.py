@@ -21,10 +21,14 @@ DEFAULT_HIGH_SHARE, DEFAULT_MEDIUM_SHARE = 0.23, 0.27
 
 @dataclass(frozen=True)
 class Period:
-    """What a count of students refers to: divide it by `years`, and add the `phrase`."""
+    """What a count of students refers to: divide it by `years`, and add the `phrase`.
+
+    A count that needs outcomes is divided by `outcome_years`, which leaves out cohorts with none.
+    """
 
     years: int
     phrase: str
+    outcome_years: float = 1
 
 
 class Allocation:
@@ -156,7 +160,8 @@ class Allocation:
         if len(present) == 1:
             return Period(1, f"in {students.cohort.labels[present[0]]}")
         if students.years and len(present) == len(students.cohort.labels):
-            return Period(students.years, "a year")
+            finished = float(np.mean(self.tally(students.cohort).known > 0))
+            return Period(students.years, "a year", students.years * (finished or 1))
         return Period(1, f"over {len(present)} cohorts")
 
     def counts(self, attribute: str | Attribute | None = None) -> GroupCounts:
@@ -244,6 +249,9 @@ class Allocation:
             return "nothing"
         if tiers.quota_per and (tiers.high_cutoff, tiers.medium_cutoff) != (None, None):
             raise InputError(f"A quota per {tiers.quota_per} is set by share or places, not score.")
+        by_score = (tiers.high_cutoff, tiers.medium_cutoff) != (None, None)
+        if tiers.keep_deployed and students.tier is not None and not (by_score or tiers.quota_per):
+            return "deployed_then_score"
         return tiers.quota_per or "score"
 
     def _places(self) -> tuple[int, int]:

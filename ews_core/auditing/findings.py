@@ -21,9 +21,12 @@ MATERIAL = 0.02
 # helped needlessly, and that for more than a difference in flags, which may follow need.
 WEIGHTS = {"eod": 4, "missed": 4, "spd": 0.25}
 
-Origin = Literal["outcomes", "outcomes and tiers", "model", "tiers", "model and tiers"]
+Origin = Literal[
+    "outcomes", "outcomes and model", "outcomes and tiers", "model", "tiers", "model and tiers"
+]
 ORIGIN_LABELS: dict[Origin, str] = {
     "outcomes": "Mirrors outcomes",
+    "outcomes and model": "Starts in outcomes, widened by the model",
     "outcomes and tiers": "Starts in outcomes, widened by the tiers",
     "model": "Added by the model",
     "tiers": "Added by the tiers",
@@ -64,7 +67,7 @@ def overview_of(everyone: Tally, period: Period) -> str:
         return f"{start}. Who is missed cannot be told until outcomes are known."
     return (
         f"{start} reaches {percent(int(everyone.tp) / at_risk)} of those who do not complete, and "
-        f"misses {round(int(everyone.fn) / period.years):,}."
+        f"misses {round(int(everyone.fn) / period.outcome_years):,}."
     )
 
 
@@ -114,7 +117,8 @@ def _rate_gap(audit: Allocation, attribute: str, metric: str, pair: tuple[str, s
     first, second = (f"“{label}”" for label in pair)
     high, low = percent(compared.rates[upper]), percent(compared.rates[lower])
     affected = compared.among[lower if metric == "eod" else upper]
-    students = float(compared.difference[at] * affected / audit.period.years)
+    years = audit.period.years if metric == "spd" else audit.period.outcome_years
+    students = float(compared.difference[at] * affected / years)
     extra = f"about {roughly(students)} more students {audit.period.phrase}"
     headline, text = {
         "eod": (
@@ -170,10 +174,11 @@ def _origin(followed: Trace, metric: str) -> tuple[Origin | None, str]:
     )
     if followed.model is None and widens(last.added):
         added = points(last.added.value)
-        return "model and tiers", f"{outcomes}; the model and the tiers add {added} in High Risk."
+        return "model and tiers", f"{outcomes}; the model and the tiers add {added}."
     if model:
         tiers = f", and the tiers another {policy * 100:.0f}" if policy else ""
         origin: Origin = "model" if model >= policy else "model and tiers"
+        origin = "outcomes and model" if start > model + policy else origin
         return origin, f"{outcomes}; the model adds {points(model)} of predicted risk{tiers}."
     if start and metric != "spd":
         return "outcomes and tiers", (
@@ -187,7 +192,7 @@ def _origin(followed: Trace, metric: str) -> tuple[Origin | None, str]:
         return None, "No one stage clearly accounts for it."
     if first.ratio and last.ratio and last.ratio.interval[0] > first.ratio.interval[1]:
         ratios = times(first.ratio.value), times(last.ratio.value)
-        return "outcomes", f"{outcomes}, though {ratios[0]} there becomes {ratios[1]} in High Risk."
+        return "outcomes", f"{outcomes}, though {ratios[0]} there becomes {ratios[1]} in the flags."
     return "outcomes", f"{outcomes}, and the flags mirror that."
 
 
@@ -195,7 +200,7 @@ def _ranking_gap(audit: Allocation, attribute: str, metric: str, pair: tuple[str
     labels, counts = audit.attribute(attribute).labels, audit.score_counts(attribute)
     worse, better = at = tuple(sorted(map(labels.index, pair), key=lambda group: counts.auc[group]))
     areas = audit.abroca(attribute).pairs
-    at_risk = float(audit.tally(attribute).at_risk[worse]) / audit.period.years
+    at_risk = float(audit.tally(attribute).at_risk[worse]) / audit.period.outcome_years
     return Finding(
         "gap",
         f"{attribute}: the score ranks “{labels[worse]}” differently from “{labels[better]}”",

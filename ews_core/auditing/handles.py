@@ -12,6 +12,7 @@ from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.counts import Array
 from ews_core.errors import InputError
 from ews_core.settings import Tiers
+from ews_core.wording import share_of
 
 Unit = Literal["share", "places", "score"]
 Audited = TypeVar("Audited", bound=Allocation)
@@ -29,18 +30,28 @@ class Stops:
     medium: int
 
 
-def movable(audit: Audited) -> Audited:
-    """The allocation that handles move: by score where the deployed tiers are on show."""
-    if audit.basis == "deployed" and audit.students.scores:
-        return audit.with_tiers(tiers_at(audit, "places", audit.high_places, audit.upper_places))
-    return audit
+def movable(audit: Audited, unit: Unit = "places") -> Audited:
+    """The allocation that handles move. Deployed tiers grow and shrink, unless cut by score."""
+    if not (audit.basis.startswith("deployed") and audit.students.scores):
+        return audit
+    tiers = tiers_at(audit, "places", audit.high_places, audit.upper_places)
+    return audit.with_tiers(replace(tiers, keep_deployed=False) if unit == "score" else tiers)
 
 
 def units(audit: Allocation) -> tuple[Unit, ...]:
-    basis = movable(audit).basis
+    basis = movable(audit, "score").basis
     if basis == "deployed":
         return ()
     return ("share", "places", "score") if basis == "score" else ("share", "places")
+
+
+def _keeps_deployed(audit: Allocation) -> bool:
+    """Whether filling the same places by score would move anyone."""
+    if audit.basis != "deployed":
+        return audit.tiers.keep_deployed
+    rank = audit.ledger.ranking("score").rank
+    by_score = (rank >= audit.high_places).astype(np.int8) + (rank >= audit.upper_places)
+    return not np.array_equal(by_score, audit.tier)
 
 
 def unit_of(tiers: Tiers) -> Unit:
@@ -58,7 +69,7 @@ def position(audit: Allocation, unit: Unit) -> tuple[float, float]:
         asked_high, asked_medium = audit.asked_shares.values()
         start = high / size if asked_high is None else min(asked_high, 1)
         return start, upper / size if asked_medium is None else min(start + asked_medium, 1)
-    audit = movable(audit)
+    audit = movable(audit, unit)
     nobody = float(_score_grid(audit)[0])
     found = [nobody if cutoff is None else cutoff for cutoff in audit.cutoffs.values()]
     return found[0], found[0] if upper == high and audit.tiers.medium_cutoff is None else found[1]
@@ -68,6 +79,7 @@ def tiers_at(audit: Allocation, unit: Unit, high: float, upper: float) -> Tiers:
     kept = Tiers(flagged=audit.tiers.flagged, quota_per=audit.tiers.quota_per)
     if unit == "score":
         return replace(kept, high_cutoff=high, medium_cutoff=upper)
+    kept = replace(kept, keep_deployed=_keeps_deployed(audit))
     if unit == "places":
         return replace(kept, high_places=round(high), medium_places=round(upper - high))
     return replace(kept, high_share=round(high, 10), medium_share=round(upper - high, 10))
@@ -75,7 +87,7 @@ def tiers_at(audit: Allocation, unit: Unit, high: float, upper: float) -> Tiers:
 
 def stops(audit: Allocation, unit: Unit) -> Stops:
     """An even grid in the unit, together with the handles' present places."""
-    moving = movable(audit)
+    moving = movable(audit, unit)
     ranking, scores = moving.ranking, audit.students.scores
     sign = -scores.sign if scores and unit == "score" else 1
     if unit == "score":
@@ -115,6 +127,19 @@ def typed(audit: Allocation, unit: Unit, tier: str, text: str) -> Tiers:
     return tiers_at(audit, unit, riskier(cutoff, high), cutoff)
 
 
+def shortfall(audit: Allocation) -> str | None:
+    """Says so when ties keep a tier well away from the size that was asked for."""
+    size = audit.ranking.size
+    achieved = {"high": audit.high_places, "medium": audit.upper_places - audit.high_places}
+    for tier, asked in audit.asked_shares.items():
+        if asked is not None and abs(asked - achieved[tier] / size) >= 0.0025:
+            return (
+                f"Equal scores share a tier, so {tier.title()} Risk holds "
+                f"{share_of(achieved[tier], size)}: the nearest to the {share_of(asked, 1)} asked."
+            )
+    return None
+
+
 def resized(
     at: tuple[float, float], unit: Unit, whole: float, years: int, tier: str, text: str
 ) -> tuple[float, float]:
@@ -133,6 +158,9 @@ def _number(text: str, unit: Unit) -> tuple[float, bool]:
     match = _TYPED.fullmatch(text.strip())
     # Places are whole, so a comma there separates thousands; elsewhere it is a decimal comma.
     digits = match["number"].replace(",", "" if unit == "places" else ".") if match else ""
+    # A score may be negative, so a sign there cannot also mean a change.
+    if match and unit == "score" and match["sign"] == "+":
+        match = None
     if not match or not re.fullmatch(r"\d+" if unit == "places" else r"\d+\.?\d*|\.\d+", digits):
         example = {
             "share": "30, or +5 for more",

@@ -15,7 +15,9 @@ from ews_core.wording import listed
 T = TypeVar("T")
 # What students are ranked by: their score, their deployed tier, their standing within a
 # population or cohort, or a remedy's priority.
-Basis = Literal["score", "deployed", "population", "cohort", "priority", "nothing"]
+Basis = Literal[
+    "score", "deployed", "deployed_then_score", "population", "cohort", "priority", "nothing"
+]
 
 
 class Ledger:
@@ -85,6 +87,8 @@ class Ledger:
             return -students.tier.astype(float)
         if students.scores is None:
             return np.zeros(len(students))
+        if basis == "deployed_then_score" and students.tier is not None:
+            return -(students.tier.astype(float) * len(students) + self.ranking("score").rank)
         if basis not in ("population", "cohort"):
             return students.scores.risk
         within: Attribute | None = getattr(students, basis)

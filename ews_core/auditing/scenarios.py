@@ -1,13 +1,17 @@
 """Named choices of tiers, and what changes between two of them, in students."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from ews_core.auditing.allocation import Allocation, Period
 from ews_core.auditing.counts import Array, Tally
+from ews_core.auditing.metrics import METRICS
 from ews_core.settings import Tiers
 from ews_core.wording import counted, listed, points, share_of, signed
+
+TOLD_GAPS = ("eod", "spd")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,20 +42,26 @@ def describe(audit: Allocation) -> str:
     text = f"{share_of(audit.high_places, size)} High, {share_of(medium, size)} Medium"
     if audit.basis == "deployed":
         text += ", as deployed"
+    if audit.basis == "deployed_then_score":
+        text += ", from the deployed tiers down"
     if audit.basis in ("population", "cohort"):
         text += f" in each {audit.basis}"
     return text + ("; both are flagged" if audit.tiers.flagged == "medium" else "")
 
 
 def change(before: Allocation, after: Allocation, attribute: str) -> str:
-    metric = "eod" if after.has_outcomes else "spd"
-    return change_of(
-        before.tally(attribute),
-        after.tally(attribute),
+    gaps = {
+        metric: (
+            before.tier_gaps(attribute)[metric].value,
+            after.tier_gaps(attribute)[metric].value,
+        )
+        for metric in TOLD_GAPS
+    }
+    tallies, labels = (
+        (before.tally(attribute), after.tally(attribute)),
         after.attribute(attribute).labels,
-        after.period,
-        *(audit.tier_gaps(attribute)[metric].value for audit in (before, after)),
     )
+    return change_of(*tallies, labels, after.period, gaps)
 
 
 def change_of(
@@ -59,33 +69,34 @@ def change_of(
     after: Tally,
     labels: tuple[str, ...],
     period: Period,
-    gap_before: float | None,
-    gap_after: float | None,
+    gaps: Mapping[str, tuple[float | None, float | None]],
 ) -> str:
-    """Who gains or loses a flag, how many non-completers that reaches, and what the gap does."""
+    """Who gains or loses a flag, how many non-completers that reaches, and what the gaps do."""
     if np.array_equal(before.flagged, after.flagged):
         return "The same number of each group is flagged."
 
-    def shown(count: Array) -> int:
+    def added(was: Array, now: Array, years: float) -> int:
         # Rounded before subtracting, so that the change agrees with the totals on screen.
-        return round(count.sum() / period.years)
+        return round(now.sum() / years) - round(was.sum() / years)
 
     moved = np.round((after.n_flagged - before.n_flagged) / period.years)
-    total = shown(after.n_flagged) - shown(before.n_flagged)
     most = [at for at in np.argsort(-np.abs(moved), kind="stable") if moved[at]]
     who = listed([f"“{labels[at]}” ({signed(moved[at])})" for at in most[:2]])
-    text = f"{_more(total)} flagged {period.phrase}"
-    text += f", {'mostly ' if len(most) > 2 else ''}in {who}." if who else "."
+    text = (
+        f"{_more(added(before.n_flagged, after.n_flagged, period.years))} flagged {period.phrase}"
+    )
+    text += f", {'led by' if len(most) > 2 else 'in'} {who}." if who else "."
     if after.at_risk.any():
-        text += f" {_more(shown(after.fn) - shown(before.fn), 'non-completer')} missed."
-    if gap_before is None or gap_after is None or np.isnan(gap_before + gap_after):
-        return text
-    name = "reach" if after.at_risk.any() else "flagging"
-    was, now = f"{gap_before * 100:.1f}", points(gap_after, 1)
-    if now.startswith(f"{was} "):
-        return f"{text} The {name} gap stays at {now}."
-    verb = "narrows" if gap_after < gap_before else "widens"
-    return f"{text} The {name} gap {verb} from {was} to {now}."
+        text += (
+            f" {_more(added(before.fn, after.fn, period.outcome_years), 'non-completer')} missed."
+        )
+    for metric, (was, now) in gaps.items():
+        if was is not None and now is not None and not np.isnan(was + now):
+            start, end = f"{was * 100:.1f}", points(now, 1)
+            verb = f"{'narrows' if now < was else 'widens'} from {start} to"
+            verb = "stays at" if end.startswith(f"{start} ") else verb
+            text += f" The {METRICS[metric].label.lower()} {verb} {end}."
+    return text
 
 
 def _more(count: int, noun: str = "student") -> str:

@@ -18,12 +18,15 @@ STAGES = {
     "flag": "Flagged at 0.5",
     "high": "In High Risk",
 }
+# A trace ends on those who are flagged, which may be Medium as well.
+STAGE_LABELS = {**STAGES, "medium": "In High or Medium"}
 # Where a gap that grows at each stage comes from.
 SOURCES = {
     "outcome": "the outcomes",
     "score": "the model",
     "flag": "cutting scores at 0.5",
     "high": "the High Risk quota",
+    "medium": "the High and Medium Risk quota",
 }
 DRAWS = 1000
 
@@ -67,7 +70,8 @@ class Trace:
     @property
     def sentence(self) -> str:
         first, last = self.steps[0], self.steps[-1]
-        state = "are in High Risk" if last.stage == "high" else "did not complete"
+        label = STAGE_LABELS[last.stage]
+        state = "did not complete" if last.stage == "outcome" else f"are i{label[1:]}"
         text = (
             f"{percent(last.rates[0])} of “{self.between[0]}” and {percent(last.rates[1])} of "
             f"“{self.between[1]}” {state}, a gap of {points(last.difference.value)}"
@@ -99,7 +103,7 @@ class Trace:
 
     def source(self, stage: str) -> str:
         stages = [step.stage for step in self.steps]
-        if stage == "high" and "score" not in stages:
+        if stage in ("high", "medium") and "score" not in stages:
             return "the model and the tiers together"
         if stage == "score" and "outcome" not in stages:
             return "predicted risk"
@@ -163,6 +167,7 @@ def trace(
 
     rates = _resampled(*(table[pair] for table in cells))
     rates = rates[..., [list(STAGES).index(stage) for stage in present]]
+    present = [audit.tiers.flagged if stage == "high" else stage for stage in present]
     z = critical_value(int(pairs.judged.sum()))
     difference = rates[:, 0] - rates[:, 1]
     logs = np.log(np.where(rates > 0, rates, np.nan))
@@ -213,12 +218,12 @@ def _followed(audit: Allocation) -> Array | None:
 
 
 def _cells(audit: Allocation, attribute: str) -> tuple[Array, Array, Array]:
-    """Count, sum and sum of squares of predicted risk on (group, at risk, flagged, High)."""
+    """Count, sum and sum of squares of predicted risk on (group, at risk, over 0.5, flagged)."""
     probability, where = audit.probability, _followed(audit)
     if probability is None:
         probability = np.zeros(len(audit.students))
     state = (audit.students.outcome == AT_RISK).astype(np.int8) * 4
-    state += (probability >= 0.5).astype(np.int8) * 2 + (audit.ranking.rank < audit.high_places)
+    state += (probability >= 0.5).astype(np.int8) * 2 + audit.is_flagged
     groups = axis(audit.attribute(attribute))
     count, total, squares = (
         sums(groups, (state, 8), weights=weights, where=where).reshape(-1, 2, 2, 2)

@@ -180,7 +180,7 @@ def search(audit: Allocation) -> list[Subgroup]:
                 rate=rate,
                 interval=(low, high),
                 others=float(others[at]),
-                students=float(excess[at] * size[at] / audit.period.years),
+                students=float(excess[at] * size[at] / audit.period.outcome_years),
                 p_value=float(p_values[at]),
             )
         )

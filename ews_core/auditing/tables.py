@@ -195,7 +195,7 @@ def high_risk_chance_rows(audit: Allocation, attribute: str) -> list[Row]:
         "group": audit.attribute(attribute).labels,
         "at_risk": high.at_risk,
         "in_high": wilson(high.tp, high.at_risk),
-        "extra_students": (high.tp - others * high.at_risk) / audit.period.years,
+        "extra_students": (high.tp - others * high.at_risk) / audit.period.outcome_years,
     }
     return rows_of(columns, np.flatnonzero(high.at_risk))
 

@@ -31,6 +31,7 @@ def join(first: Records, other: Records, how: Join) -> tuple[Records, Match]:
     its columns. An id with two different rows in the other file is an error.
     """
     ours, theirs = _keys(first.column(how.to)), _keys(other.column(how.on))
+    ours, theirs, zeros = _past_zeros(ours, theirs, first, other)
     added = other.table.drop(other.column(how.on).name)
     limits.check_shape(first.name, len(first), first.table.width + added.width)
     found = pl.DataFrame({"key": theirs}).with_row_index("row").drop_nulls()
@@ -52,16 +53,6 @@ def join(first: Records, other: Records, how: Join) -> tuple[Records, Match]:
         only_other=len(other) - duplicates - rows.drop_nulls().n_unique(),
         duplicates=duplicates,
     )
-    unmatched = ours.filter(rows.is_null())
-    zeros = unmatched.str.strip_chars_start("0").is_in(
-        theirs.filter(~theirs.is_in(ours.implode())).str.strip_chars_start("0").implode()
-    )
-    if zeros.any():
-        raise InputError(
-            f"{counted(int(zeros.sum()), 'id')} in {quoted(first.name)}, such as "
-            f"{quoted(unmatched.filter(zeros)[0])}, would match {quoted(other.name)} but for "
-            "leading zeros, which Excel drops. Export both files again with the ids as text."
-        )
     if not match.matched:
         raise InputError(
             f"No id in column {quoted(how.to)} of {quoted(first.name)} is in column "
@@ -76,6 +67,7 @@ def join(first: Records, other: Records, how: Join) -> tuple[Records, Match]:
     if set(clashes.values()) & set(first.table.columns):
         raise InputError(f"{quoted(other.name)} is joined already. Choose another file.")
     notices = [*other.notices, _account(first, other, match, as_text(first.column(how.to)), rows)]
+    notices += zeros
     if clashes:
         notices.append(
             f"Both files have {listed(clashes)}. The joined file's copy is named like "
@@ -90,6 +82,28 @@ def join(first: Records, other: Records, how: Join) -> tuple[Records, Match]:
     return joined, match
 
 
+def _past_zeros(
+    ours: pl.Series, theirs: pl.Series, first: Records, other: Records
+) -> tuple[pl.Series, pl.Series, list[str]]:
+    """Excel drops leading zeros. They are ignored if that makes no two ids of a file alike."""
+    unmatched = ours.filter(~ours.is_in(theirs.implode()))
+    spare = theirs.filter(~theirs.is_in(ours.implode()))
+    zeros = unmatched.filter(_bare(unmatched).is_in(_bare(spare).implode()))
+    if zeros.is_empty():
+        return ours, theirs, []
+    which = f"{counted(len(zeros), 'id')} in {quoted(first.name)}, such as {quoted(zeros[0])},"
+    if any(_bare(keys).n_unique() < keys.n_unique() for keys in (ours, theirs)):
+        raise InputError(
+            f"{which} would match {quoted(other.name)} but for leading zeros, and other ids "
+            "differ only in those. Export both files again with the ids as text."
+        )
+    return _bare(ours), _bare(theirs), [f"{which} matched once leading zeros were ignored."]
+
+
+def _bare(keys: pl.Series) -> pl.Series:
+    return keys.str.strip_chars_start("0")
+
+
 def suggest_join(first: Records, other: Records, *, id: str | None = None) -> Join | None:
     """The pair of columns in which most ids are shared, if any are."""
 
@@ -97,9 +111,9 @@ def suggest_join(first: Records, other: Records, *, id: str | None = None) -> Jo
         plain = records.table.select(pl.selectors.string() | pl.selectors.numeric())
         some = plain.head(2000)
         names = [c.name for c in some.iter_columns() if c.n_unique() > 0.5 * len(c)]
-        return {name: _keys(plain[name]).drop_nulls() for name in names[:5]}
+        return {name: _bare(_keys(plain[name])).drop_nulls() for name in names[:5]}
 
-    ours = {id: _keys(first.column(id))} if id else candidates(first)
+    ours = {id: _bare(_keys(first.column(id)))} if id else candidates(first)
     shared = {
         (to, on): (keys.head(2000).is_in(theirs.implode()).sum(), key(to) == key(on))
         for on, theirs in candidates(other).items()

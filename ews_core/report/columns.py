@@ -6,7 +6,7 @@ from typing import Any
 
 from ews_core.auditing.gaps import VERDICT_LABELS
 from ews_core.auditing.metrics import METRICS, RATES
-from ews_core.auditing.stages import STAGES
+from ews_core.auditing.stages import STAGE_LABELS
 from ews_core.auditing.tables import PAIR_MEASURES
 from ews_core.report.style import VERDICT_MARKS
 from ews_core.wording import MISSING, percent, signed
@@ -41,7 +41,7 @@ COLUMNS: dict[str, tuple[str, Writer]] = {
     "cohort": ("Cohort", str),
     "outcome": ("Outcome", str),
     "tier": ("Tier", str.title),
-    "stage": ("Stage", STAGES.__getitem__),
+    "stage": ("Stage", STAGE_LABELS.__getitem__),
     "metric": ("Gap", lambda name: METRICS[name].label),
     "between": ("Between", " v ".join),
     "verdict": ("Verdict", lambda name: f"{VERDICT_MARKS[name]} {VERDICT_LABELS[name]}"),

@@ -6,12 +6,14 @@ import numpy as np
 
 from ews_core.auditing.counts import Array, Tally, divide
 from ews_core.auditing.findings import overview_of
-from ews_core.auditing.gaps import VERDICT_LABELS, VERDICTS, RatePairs
+from ews_core.auditing.gaps import VERDICT_LABELS, VERDICTS, Pairs, RatePairs
 from ews_core.auditing.metrics import RATES, TIER_METRICS, Rate
-from ews_core.auditing.scenarios import change_of
+from ews_core.auditing.scenarios import TOLD_GAPS, change_of
+from ews_core.report.disclosure.rules import SMALL
 from ews_core.report.style import TIER_COLOURS, VERDICT_MARKS
 from ews_core.report.sweep import Sweep
-from ews_core.wording import shortened
+from ews_core.settings import Tolerances
+from ews_core.wording import counted, shortened
 
 LONGEST_LABEL = 22
 GROUP_RATES = ("flagged", "reached", "false_alarm")
@@ -38,6 +40,8 @@ def explorer_table(sweep: Sweep, focus: str | None) -> dict[str, Any]:
         "years": period.years,
         "rounded": sweep.is_rounded,
         "hint": _hint(sweep),
+        "remark": sweep.remark,
+        "narrowed": sweep.is_narrowed,
         "hasOutcomes": bool(everyone.known),
         "tolerance": round(sweep.tolerances.rate * 100, 6),
         "tierColours": TIER_COLOURS,
@@ -54,7 +58,7 @@ def explorer_table(sweep: Sweep, focus: str | None) -> dict[str, Any]:
             "x": _rounded(sweep.x, 4),
             "places": stops.places.tolist(),
             "share": _percent(stops.places / max(stops.places[-1], 1)),
-            "missed": _rounded(everyone.fn / period.years, 0),
+            "missed": _rounded(everyone.fn / period.outcome_years, 0),
             "overview": [overview_of(Tally(at, everyone.total), period) for at in everyone.flagged],
             "change": _changes(sweep, focus, compared[focus]) if focus else None,
         },
@@ -71,7 +75,8 @@ def _hint(sweep: Sweep) -> str:
         return "These are the deployed tiers. Other cut-offs need a score."
     if sweep.is_rounded:
         return (
-            "Drag a handle. Counts are rounded to 10 and small ones hidden, so figures are rough."
+            "Drag a handle. Counts are rounded to 10 and small ones hidden, and gaps leave out "
+            f"groups under {sweep.tolerances.min_group}, so figures can differ from the report's."
         )
     return "Drag a handle, or type a value: +400 under Places adds 400 places."
 
@@ -86,8 +91,33 @@ def _told(sweep: Sweep, attribute: str | None, rate: Rate, tally: Tally) -> tupl
     return hits * shown, among * shown
 
 
+class _RoundedPairs(RatePairs):
+    """Gaps from rounded counts. Intervals allow for the rounding, and a hidden count is half way.
+
+    With a group too small to count, nothing is said to be within tolerance.
+    """
+
+    def __init__(self, hits: Array, among: Array, usable: Array, tolerances: Tolerances) -> None:
+        half = SMALL / 2
+        hidden = (hits <= 0) | (hits >= among)
+        among = among * usable * ~hidden.all(-1, keepdims=True)
+        super().__init__(
+            np.clip(hits, np.minimum(half, among), np.maximum(among - half, 0)), among, tolerances
+        )
+        slack = divide(half * (1 + self.rates), among)
+        slack = slack[..., :, None] + slack[..., None, :]
+        low, high = self.low - slack, self.high + slack
+        Pairs.__init__(self, self.difference, low, high, self.judged, tolerances.rate)
+        in_doubt = (self.verdict == VERDICTS.index("within")) & ~self.judged.all(-1)
+        self.verdict = np.where(in_doubt, VERDICTS.index("inconclusive"), self.verdict)
+        self.ratio = np.where((hidden & self.judged).any(-1), np.nan, self.ratio)
+
+
 def _compare(sweep: Sweep, attribute: str, rate: Rate, tally: Tally) -> RatePairs:
-    return RatePairs(*_told(sweep, attribute, rate, tally), sweep.tolerances)
+    counts = rate.hits(tally), rate.among(tally)
+    if sweep.is_rounded:
+        return _RoundedPairs(*counts, sweep.usable[attribute], sweep.tolerances)
+    return RatePairs(*counts, sweep.tolerances)
 
 
 def _gap(pairs: RatePairs, detailed: bool) -> dict[str, Any]:
@@ -105,19 +135,23 @@ def _gap(pairs: RatePairs, detailed: bool) -> dict[str, Any]:
 
 
 def _changes(sweep: Sweep, focus: str, compared: dict[str, RatePairs]) -> list[str | None]:
-    tally, before, labels = (
-        sweep.tallies[focus],
-        sweep.baseline[focus],
-        tuple(shortened(label, LONGEST_LABEL) for label in sweep.colours[focus]),
-    )
-    metric, rate = ("eod", "reached") if tally.at_risk.any() else ("spd", "flagged")
-    was = float(_compare(sweep, focus, RATES[rate], before).value)
-    return [
-        None
-        if np.array_equal(flagged, before.flagged)
-        else change_of(before, Tally(flagged, tally.total), labels, sweep.period, was, gap)
-        for flagged, gap in zip(tally.flagged, compared[metric].value.tolist(), strict=True)
-    ]
+    tally, before = sweep.tallies[focus], sweep.baseline[focus]
+    labels = tuple(shortened(label, LONGEST_LABEL) for label in sweep.colours[focus])
+    was = {
+        name: float(_compare(sweep, focus, metric.rate, before).value)
+        for name, metric in TIER_METRICS.items()
+        if metric.rate
+    }
+
+    def told(at: int) -> str | None:
+        if np.array_equal(tally.flagged[at], before.flagged):
+            return None
+        gaps = {name: (was[name], float(compared[name].value[at])) for name in TOLD_GAPS}
+        text = change_of(before, Tally(tally.flagged[at], tally.total), labels, sweep.period, gaps)
+        lost = 0 if sweep.lost is None else sweep.lost[at] / sweep.period.years
+        return f"{text} In this order, {counted(lost)} would lose a flag." if lost else text
+
+    return [told(at) for at in range(len(tally.flagged))]
 
 
 def _groups(sweep: Sweep, focus: str | None) -> dict[str, Any]:

@@ -29,7 +29,9 @@ def _figures(audit: Allocation) -> dict[str, str]:
         f"Flagged {period.phrase}": f"{everyone.n_flagged / period.years:,.0f}",
     }
     if audit.has_outcomes:
-        figures[f"Non-completers missed {period.phrase}"] = f"{everyone.fn / period.years:,.0f}"
+        figures[f"Non-completers missed {period.phrase}"] = (
+            f"{everyone.fn / period.outcome_years:,.0f}"
+        )
         for name in ("reached", "false_alarm"):
             figures[RATES[name].label] = percent(float(RATES[name].of(everyone)), 1)
     for attribute in audit.students.attributes:

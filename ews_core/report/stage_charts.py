@@ -4,7 +4,7 @@ from typing import Literal
 
 import plotly.graph_objects as go
 
-from ews_core.auditing.stages import STAGES, Trace
+from ews_core.auditing.stages import STAGE_LABELS, Trace
 from ews_core.auditing.tables import Row
 from ews_core.report.marks import emphasis, label_axis, row_chart, whiskers
 from ews_core.report.style import NEUTRAL, PALETTE, chart_text, figure
@@ -28,7 +28,7 @@ def trace_chart(followed: Trace, scale: Literal["difference", "ratio"]) -> go.Fi
     room = 0.15 * (max(ends) - min(ends)) or 1
     stages = label_axis([""] * len(followed.steps), range=[-0.5, len(followed.steps) - 0.4])
     stages["ticktext"] = [
-        f"{STAGES[step.stage]}<br>{percent(step.rates[0])} v {percent(step.rates[1])}"
+        f"{STAGE_LABELS[step.stage]}<br>{percent(step.rates[0])} v {percent(step.rates[1])}"
         for step in followed.steps
     ]
     chart = figure(

@@ -32,6 +32,11 @@ class Sweep:
     tallies: dict[str | None, Tally]
     baseline: dict[str | None, Tally]
     colours: dict[str | None, dict[str, str]]
+    # How many of the baseline's flagged students each stop leaves unflagged.
+    lost: Array | None = None
+    remark: str | None = None
+    # Whether places are shared among more students than are counted.
+    is_narrowed: bool = False
     # Whether counts are rounded, with 0 for any under 10; then, the groups fit to give a rate for.
     is_rounded: bool = False
     usable: dict[str | None, Array] = field(default_factory=dict)
@@ -39,7 +44,8 @@ class Sweep:
 
 def exact_sweep(audit: Allocation, baseline: Allocation, unit: handles.Unit) -> Sweep:
     stops, names = handles.stops(audit, unit), (None, *audit.students.attributes)
-    x, bars = _picture(audit, stops, unit)
+    moving = handles.movable(audit, unit)
+    x, bars = _picture(moving, stops, unit)
     return Sweep(
         stops=stops,
         unit=unit,
@@ -49,14 +55,31 @@ def exact_sweep(audit: Allocation, baseline: Allocation, unit: handles.Unit) -> 
         tolerances=audit.tolerances,
         x=x,
         histogram=bars,
-        tallies={name: _tallies(audit, name, stops) for name in names},
+        tallies={name: _tallies(audit, moving, name, stops) for name in names},
+        lost=_lost(audit, moving, baseline, stops),
+        remark=handles.shortfall(audit),
+        is_narrowed=audit.students.selected is not None,
         baseline={name: baseline.tally(name) for name in names},
         colours={name: group_colours(audit.attribute(name)) for name in names},
     )
 
 
-def _tallies(audit: Allocation, attribute: str | None, stops: handles.Stops) -> Tally:
-    tally = handles.movable(audit).counts(attribute).above(stops.places)
+def _lost(
+    audit: Allocation, moving: Allocation, baseline: Allocation, stops: handles.Stops
+) -> Array | None:
+    """Where the order of students differs, net changes hide those who lose a flag."""
+    if moving.ranking is handles.movable(baseline).ranking:
+        return None
+    selected = audit.students.selected
+    held = baseline.is_flagged if selected is None else baseline.is_flagged & selected
+    ranks = np.sort(moving.ranking.rank[held])
+    return len(ranks) - np.searchsorted(ranks, stops.places)
+
+
+def _tallies(
+    audit: Allocation, moving: Allocation, attribute: str | None, stops: handles.Stops
+) -> Tally:
+    tally = moving.counts(attribute).above(stops.places)
     # Deployed tiers need not follow the score, so the present stops are counted as they are.
     present = [stops.high, stops.medium]
     tally.flagged[present] = audit.counts(attribute).above(stops.places[present]).flagged
@@ -64,10 +87,10 @@ def _tallies(audit: Allocation, attribute: str | None, stops: handles.Stops) -> 
 
 
 def _picture(
-    audit: Allocation, stops: handles.Stops, unit: handles.Unit
+    moving: Allocation, stops: handles.Stops, unit: handles.Unit
 ) -> tuple[Array, dict[str, Any]]:
     """Each stop's place along the histogram, from 0 to 1 with risk rising, and the histogram."""
-    moving, scores = handles.movable(audit), audit.students.scores
+    scores = moving.students.scores
     ranking = moving.ranking
     levels = ranking.even_places(20 * BARS)
     if scores is None or moving.basis != "score":

@@ -132,7 +132,7 @@ def _signed_in(claims: Mapping[str, Any]) -> Visitor:
     address, roles = server.address_of(claims), server.roles_of(claims)
     identity, name = address or claims["sub"], claims.get("name")
     return Visitor(
-        key=f"{claims['sub']} {sorted(roles)}",
+        key=f"{claims['sub']} {'analyst' in roles}",
         name=f"{str(name)[:80]} ({identity})" if name else identity,
         roles=roles,
         caseload=None if "analyst" in roles else server.caseload_of(address),

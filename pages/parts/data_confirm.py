@@ -9,7 +9,7 @@ import streamlit as st
 from ews_core.errors import InputError
 from ews_core.records import Records, Students
 from ews_core.records.reading import sheets_of
-from ews_core.wording import counted
+from ews_core.wording import counted, listed
 from pages.parts import data_roles
 from pages.parts.data_check import who
 from pages.parts.data_draft import Draft, File
@@ -27,6 +27,7 @@ _ORIGINS = {
     "sample": "Its roles are filled in.",
     "current": "What does each column mean?",
 }
+_NOTES_OF_ONE_AUDIT = ("title", "question", "decision", "review_date")
 _ENCODINGS = ("utf-8", "cp1252", "cp1250", "cp1251", "cp1254", "mac-roman", "utf-16-le", "gb18030")
 _SEPARATORS: dict[str | None, str] = {
     None: "As found",
@@ -88,10 +89,21 @@ def _verdict(work: Workspace, draft: Draft, records: Records, trial: Students | 
         st.button("Cancel", on_click=work.scratch.pop, args=(DRAFT, None))
         if not isinstance(trial, InputError):
             say(who(trial, simulated=records.simulated))
-    if records is not work.records and (work.replica or len(work.scenarios) > 1):
-        st.warning("New records replace your pinned scenarios and model. Save the study first.")
+    is_new = records is not work.records
+    at_stake = {
+        "pinned scenarios": len(work.scenarios) > 1
+        and not work.keeps_scenarios(records, draft.settings),
+        "replica": is_new and work.replica,
+        "report's title and decision": is_new and any(map(work.notes.get, _NOTES_OF_ONE_AUDIT)),
+    }
+    if lost := [name for name, is_lost in at_stake.items() if is_lost]:
+        st.warning(
+            f"This replaces your {listed(lost)}. Save first, on the Report page, to keep them."
+        )
     if confirmed:
         work.use(records, draft.settings)
+        for name in _NOTES_OF_ONE_AUDIT * is_new:
+            work.notes.pop(name, None)
         del work.scratch[DRAFT]
         if work.audit.has_tiers:
             st.switch_page(page("findings"))

@@ -1,5 +1,6 @@
 """The Tiers screen: mounts the browser's side and carries out what it asks for."""
 
+import secrets
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -28,8 +29,10 @@ Request = dict[str, Any]
 
 def mount(apply: Callable[[Request], None], table: Callable[[], dict[str, Any]]) -> None:
     """Requests come as a numbered list, so none is lost when several meet in one rerun."""
+    # A new session, or a cleared one, gets a new screen, and none of the old one's requests.
+    key = st.session_state.setdefault("explorer", f"explorer-{secrets.token_hex(4)}")
     done, problem = st.session_state.get("explorer_done", 0), None
-    for request in st.session_state.get("explorer", {}).get("requests") or []:
+    for request in st.session_state.get(key, {}).get("requests") or []:
         if request["serial"] > done:
             done, problem = request["serial"], None
             try:
@@ -38,7 +41,7 @@ def mount(apply: Callable[[Request], None], table: Callable[[], dict[str, Any]])
                 problem = str(error)
             st.session_state["explorer_done"] = done
     data = table() | {"acknowledged": done, "problem": problem}
-    _component(key="explorer", data=data, on_requests_change=lambda: None)
+    _component(key=key, data=data, on_requests_change=lambda: None)
 
 
 def show(work: Workspace) -> None:

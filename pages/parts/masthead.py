@@ -26,9 +26,16 @@ def _own_audit() -> None:
     parts += [f"{name}: {', '.join(values)}" for name, values in work.settings.only.items()]
     parts += [describe(work.audit), *([f"remedy: {work.policy.name}"] if work.policy else [])]
     _line(" · ".join(parts), work.records.simulated)
-    with st.popover("Clear my data", type="tertiary"):
-        st.write("Removes your records, scenarios and notes from memory. Saved files stay.")
-        st.button("Clear everything", type="primary", on_click=visits.clear)
+    if st.button("Clear my data", type="tertiary"):
+        _confirm_clearing()
+
+
+@st.dialog("Clear everything?")
+def _confirm_clearing() -> None:
+    st.write("This removes your records, scenarios and notes from memory. Saved files stay.")
+    if st.button("Clear everything", type="primary"):
+        visits.clear()
+        st.rerun()
 
 
 def _published_audit() -> None:

@@ -9,7 +9,7 @@ from ews_core.advising.explanation import CONTACT, LONGEST_CONTACT
 from ews_core.advising.facts import written_score
 from ews_core.advising.reviews import LONGEST_NOTE, Kind
 from ews_core.errors import InputError
-from ews_core.records.students import TIER_NAMES, UNKNOWN
+from ews_core.records.students import AT_RISK, TIER_NAMES, UNKNOWN
 from ews_core.report import marks
 from ews_core.report.style import ACCENT, NEUTRAL, figure
 from ews_core.settings import TierName
@@ -47,8 +47,8 @@ def _heading(work: Workspace, caseload: Caseload, student: int, about: Facts) ->
     details = [row.get(column) for column in ("Programme", "Cohort", "Advisor")]
     if scores := caseload.roster.students.scores:
         details.append(f"score {written_score(row['Score'])} (higher means more {scores.means})")
-    if caseload.roster.students.outcome[student] != UNKNOWN:
-        details.append(f"outcome: {row['Outcome']}")
+    if (outcome := caseload.roster.students.outcome[student]) != UNKNOWN:
+        details.append("did not complete" if outcome == AT_RISK else "completed")
     with st.container(horizontal=True):
         with st.container(gap=None):
             st.markdown(f"#### {plain(about.name)} · {row['Tier']}", anchors=False)

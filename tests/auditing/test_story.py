@@ -1,15 +1,19 @@
 """Stages, meaning, cohorts and findings, against plain pandas."""
 
+import dataclasses
+
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 from sklearn.metrics import roc_curve
 
 from ews_core import samples
-from ews_core.auditing import meaning
+from ews_core.auditing import Audit, meaning
+from ews_core.auditing.findings import overview
 from ews_core.auditing.scenarios import Scenario, change
 from ews_core.errors import InputError
-from ews_core.settings import Tiers
+from ews_core.settings import Settings, Tiers
 from ews_core.study import Study
 
 
@@ -120,7 +124,7 @@ def test_a_change_is_told_in_students(audit_of):
     audit = audit_of([1, 1, 0, 0], [0.9, 0.8, 0.7, 0.1], g=list("abba"), min_group=1)
     assert change(audit.with_tiers(high_places=1), audit.with_tiers(high_places=3), "g") == (
         "2 more students flagged in these records, in “b” (+2). 1 fewer non-completer missed. "
-        "The reach gap narrows from 100.0 to 0.0 points."
+        "The reach gap narrows from 100.0 to 0.0 points. The flagging gap stays at 50.0 points."
     )
 
 
@@ -148,3 +152,26 @@ def test_the_full_json_has_the_librarys_intersections_and_scikit_learns_curves(c
         np.interp(points["x"][10:], false_alarms, reach), abs=0.01
     )
     assert set(college.curves("Gender").curve) == {"roc", "precision_recall", "reliability"}
+
+
+def test_a_trace_ends_on_medium_too_when_that_is_flagged(college):
+    both = college.with_tiers(flagged="medium")
+    last = both.trace("Gender").steps[-1]
+    assert (last.stage, last.difference.value) == ("medium", pytest.approx(both.gaps().value[0]))
+    assert "are in High or Medium" in both.trace("Gender").sentence
+
+
+def test_a_cohort_with_no_outcomes_does_not_thin_the_yearly_count_of_missed(college):
+    students = college.students
+    outcome = np.where(students.cohort.codes >= 6, 2, students.outcome).astype(np.int8)
+    audit = Audit.of(dataclasses.replace(students, outcome=outcome), Settings())
+    assert f"misses {audit.tally().fn.sum() / 6:,.0f}." in overview(audit)
+
+
+def test_a_pinned_quota_outlives_its_column():
+    study = Study(*samples.load("college"))
+    study.set_tiers(Tiers(quota_per="population"))
+    study.pin("Each")
+    roles = replace(study.settings.roles, population=None)
+    study.use(study.records, replace(study.settings, roles=roles, tiers=Tiers()))
+    assert study.audit_of(study.scenarios["Each"]).basis == "score"

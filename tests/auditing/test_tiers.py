@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import ews_core as ews
 from ews_core.auditing import handles
+from ews_core.report.sweep import exact_sweep
 
 deciles = st.lists(
     st.tuples(st.integers(0, 2), st.integers(1, 10), st.sampled_from("ab")), min_size=1
@@ -148,3 +149,21 @@ def test_typing_400_more_places_means_a_year(college):
     for text in ("many", "1.5", "-99999"):
         with pytest.raises(ews.InputError, match="Type a"):
             handles.typed(college, "places", "high", text)
+
+
+def test_more_places_extend_deployed_tiers_that_do_not_follow_the_score(audit_of):
+    audit = audit_of([1, 1, 0, 0], [0.9, 0.8, 0.2, 0.1], tier=[2, 1, 1, 0], g=list("abab"))
+    assert audit.with_tiers(handles.typed(audit, "places", "high", "+1")).tier.tolist() == [
+        1,
+        0,
+        1,
+        0,
+    ]
+    by_score = exact_sweep(audit, audit, "score")
+    assert by_score.lost[by_score.stops.places == 2].tolist() == [1]
+    with pytest.raises(ews.InputError, match="Type a number"):
+        handles.typed(audit, "score", "high", "+0.05")
+
+
+def test_a_quota_that_ties_spoil_is_remarked_on(audit_of):
+    assert "holds 20%" in handles.shortfall(audit_of([2] * 100, np.arange(100) // 20))

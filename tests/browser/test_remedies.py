@@ -58,9 +58,10 @@ def test_a_point_on_the_frontier_is_saved_and_applied_to_a_new_cohort(page):
     cohort = samples.load("college")[0].table.tail(1000).drop("Outcome").write_csv().encode()
     section(page, "Apply to a new cohort")
     expect(page.locator("input[type=file]")).to_have_count(2)
-    for at, (name, content) in enumerate([("rule.toml", rule), ("new.csv", cohort)]):
+    for name, content in [("rule.toml", rule), ("new.csv", cohort)]:
         file = {"name": name, "mimeType": "text/plain", "buffer": content}
-        page.locator("input[type=file]").nth(at).set_input_files(file)
+        page.locator("input[type=file]").first.set_input_files(file)
+        expect(page.get_by_text(f": {name}")).to_be_visible()
     tiers = pd.read_csv(io.BytesIO(downloaded(page, "Download their tiers")))
     assert tiers["tier"].value_counts().to_dict() == {"high": 230, "medium": 270, "low": 500}
 

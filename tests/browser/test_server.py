@@ -198,6 +198,9 @@ def test_an_advisor_sees_and_reviews_only_their_own_students(analyst, sign_in, s
     page.get_by_placeholder("Search by id").fill(other)
     page.keyboard.press("Enter")
     expect(page.get_by_text("Nobody here matches")).to_be_visible()
+    page.get_by_placeholder("Search by id").fill("")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("students in this list")).to_be_visible()
 
     printed = subprocess.check_output([*COMMAND, "log", campus[1] / "server.toml"])
     lines = [json.loads(line) for line in printed.splitlines()]
@@ -242,6 +245,7 @@ def test_a_role_taken_away_or_an_audit_withdrawn_is_gone_at_the_next_click(
     member.get_by_role("button", name="Download the PDF").click()
     expect(member.get_by_text("You have no role")).to_be_visible()
     file.write_text(settings, "utf-8")
+    expect(advisor.get_by_role("button", name="No reply")).to_be_visible()
 
     analyst.get_by_role("button", name="Withdraw").click()
     analyst.get_by_role("button", name="Withdraw it").click()

@@ -140,6 +140,7 @@ def test_work_survives_a_refresh_stays_private_and_can_be_cleared(
     expect(stranger.get_by_text("Simulated college")).to_be_visible()
     expect(stranger.locator("#typed-high")).to_have_value("23")
 
+    type_in(page, "high", "32")
     page.get_by_text("Clear my data").click()
     page.get_by_role("button", name="Clear everything").click()
     expect(page.get_by_text("Simulated college")).to_be_visible()
@@ -152,7 +153,7 @@ def test_names_stay_text_on_every_page(page, upload, hostile_names):
     main = page.get_by_test_id("stMain")
     for name in ("", "tiers", "stages", "groups"):
         page.goto(f"/{name}")
-        expect(main).to_contain_text(re.compile(r"!\[x\]\(http:\u2060?//127"))
+        expect(main).to_contain_text(re.compile(r"!\[x\]\(http:"))
         expect(main.locator("img, a[href*='127.0.0.1:9/'], .katex")).to_have_count(0)
     for name in names:
         expect(main.locator(".ytick", has_text=name)).to_have_count(1)

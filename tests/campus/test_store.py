@@ -11,14 +11,18 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
+import ews_core as ews
 from ews_core.advising import Caseload, audit_id
 from ews_core.campus.shelf import Shelf
 from ews_core.campus.store import CampusStore
 from ews_core.database import Database
 from ews_core.errors import InputError
+from ews_core.report.disclosure import protect
 from ews_core.report.explorer import explorer_table
+from ews_core.report.rounded_sweep import rounded_sweep
 from ews_core.samples.college import college
 from ews_core.study import Study
 
@@ -155,3 +159,17 @@ def test_the_committees_screen_has_rounded_counts_and_no_rate_of_a_small_cell(st
     told = ~np.isnan(shown)
     assert told.any()
     assert shown[told] == pytest.approx(100 * exact.tp[told] / exact.at_risk[told], abs=8)
+
+
+def test_a_group_that_is_never_flagged_is_a_concern_on_the_committees_screen_too():
+    random = np.random.default_rng(0)
+    group = random.choice(list("abc"), 6000, p=[0.45, 0.45, 0.1])
+    risk = random.random(6000) * np.where(group == "c", 0.5, 1)
+    frame = pl.DataFrame({"left": random.random(6000) < risk, "risk": risk, "g": group})
+    audit = ews.audit(frame, outcome="left", at_risk=True, score="risk", groups="g")
+    table = explorer_table(rounded_sweep(protect(audit)), "g")
+    for metric in ("spd", "eod"):
+        gap, at = table["attributes"][0]["gaps"][metric], table["high"]
+        assert table["verdicts"][gap["verdict"][at]]["name"] == "concern"
+        assert gap["low"][at] < 100 * audit.tier_gaps("g")[metric].value < gap["high"][at]
+    assert table["groups"]["rates"][0]["value"][at][2] is None

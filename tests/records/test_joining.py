@@ -29,8 +29,15 @@ def test_a_join_never_multiplies_rows():
 def test_ids_that_do_not_match():
     with pytest.raises(InputError, match="No id in column"):
         join(SCORES, registry("B1,Left,F\n"), BY_ID)
+
+
+def test_leading_zeros_are_ignored_only_where_that_confuses_no_ids():
+    other = registry("417,Left,F\n12345,Stayed,F\n")
+    joined, match = join(read(b"id,risk\n00417,1\n12345,1\n"), other, BY_ID)
+    assert (match.matched, joined.table["id"][0]) == (2, "00417")
+    assert "leading zeros" in joined.notices[-1]
     with pytest.raises(InputError, match=r'"00417".* leading zeros'):
-        join(read(b"id,risk\n00417,1\n12345,1\n"), registry("417,Left,F\n12345,Left,F\n"), BY_ID)
+        join(read(b"id,risk\n00417,1\n0417,1\n12345,1\n"), other, BY_ID)
 
 
 def test_the_columns_to_match_are_suggested_from_their_values():

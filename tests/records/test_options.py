@@ -9,8 +9,9 @@ from typer.testing import CliRunner
 
 from ews_core.cli.options import with_records
 from ews_core.errors import InputError
-from ews_core.records import Records, Students
+from ews_core.records import Records
 from ews_core.settings import Join, Roles, Settings, Tiers
+from ews_core.study import Study
 
 ROLES = Roles(id="id", outcome="y", at_risk=("F", "W"), completed=("P",), score="s", groups=("g",))
 
@@ -27,8 +28,8 @@ def run(tmp_path, monkeypatch):
 
     @app.command()
     @with_records
-    def command(records: Records, settings: Settings, students: Students) -> None:
-        vars(got).update(records=records, settings=settings, students=students)
+    def command(records: Records, settings: Settings, study: Study) -> None:
+        vars(got).update(records=records, settings=settings, students=study.audit.students)
 
     def invoke(line):
         result = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)

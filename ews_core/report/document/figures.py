@@ -172,6 +172,8 @@ def rate_chart(audit: Protected, attribute: str, measure: str, *, most: int) -> 
         return None
     meaning = next(m.meaning for m in METRICS.values() if m.rate is RATES[measure])
     caption = f"{meaning}, by {attribute}, with 95% intervals"
+    if not rates.exact[shown].all():
+        caption += " (a figure is a range where a small count is hidden)"
     if len(shown) > most:
         ranked = shown[np.argsort(middle[shown], kind="stable")]
         shown = np.sort([*ranked[: most // 2], *ranked[-most // 2 :]])

@@ -151,7 +151,7 @@ def _figures(audit: Protected, other: Allocation) -> dict[str, str]:
     figures = {"Tiers": describe(other)}
     figures[f"Flagged {period.phrase}"] = _count(coarse(everyone.n_flagged // period.years))
     if other.has_outcomes:
-        missed = coarse(everyone.fn // period.years)
+        missed = coarse(everyone.fn // period.outcome_years)
         figures[f"Non-completers missed {period.phrase}"] = _count(missed)
         for rate in (RATES["reached"], RATES["false_alarm"]):
             figures[rate.label] = _share(rate.hits(everyone), rate.among(everyone))

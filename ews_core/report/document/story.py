@@ -81,7 +81,7 @@ def _retold(audit: Protected, finding: Finding) -> Finding:
     pair = np.array([labels.index(label) for label in finding.groups[name]])
     rates = audit.rates(rate, name)
     exact = audit.whole(name)[pair].all() and rates.exact[pair].all()
-    if exact and (audit.tiers.flagged == "high" or _apart(audit, name, pair, half=False)):
+    if exact:
         return finding
     high, low = (rate_of(audit, rate, name)[group].text for group in pair)
     sure = rates.exact[pair].all()
@@ -89,7 +89,8 @@ def _retold(audit: Protected, finding: Finding) -> Finding:
     size = points(gap) if sure else f"at least {points(np.floor(gap * 100) / 100)}"
     text = (
         f"{rate.label}: {high} in “{labels[pair[0]]}”, against {low} in “{labels[pair[1]]}”. "
-        f"The gap of {size} is more than chance, and comes to {'about' if sure else 'at least'} "
+        f"The gap is more than chance. As measured it is {size}, or "
+        f"{'about' if sure else 'at least'} "
         f"{roughly(finding.students)} students {audit.period.phrase}."
     )
     return replace(finding, text=text, origin=None)
@@ -110,22 +111,20 @@ def told_trace(audit: Protected, attribute: str) -> tuple[str, Trace] | None:
     if followed is None or len(followed.steps) < 2:
         return None
     pair = np.array([labels.index(label) for label in followed.between])
-    if not _apart(audit, attribute, pair, half=False):
-        return None
     sentence = followed.sentence
     if not whole[pair].all():
         sentence += " Small cells are pooled, so these figures are approximate."
-    if audit.probability is not None and not _apart(audit, attribute, pair, half=True):
+    if audit.probability is not None and not _apart(audit, attribute, pair):
         steps = tuple(step for step in followed.steps if step.stage != "flag")
         followed = replace(followed, steps=steps)
     return sentence, followed
 
 
-def _apart(audit: Protected, attribute: str, pair: np.ndarray, *, half: bool) -> bool:
-    """Whether the cut-offs that a trace adds leave no small cell beside that of the flag."""
-    places = {0, audit.high_places, audit.flagged_places, audit.ranking.size}
+def _apart(audit: Protected, attribute: str, pair: np.ndarray) -> bool:
+    """Whether the cut at 0.5 leaves no small cell beside that of the flag."""
+    places = {0, audit.flagged_places, audit.ranking.size}
     above = [audit.counts(attribute).above(each).flagged for each in sorted(places)]
-    if half and audit.probability is not None:
+    if audit.probability is not None:
         likely = audit.score_counts(attribute).above(int((audit.probability >= 0.5).sum()))
         above.append(likely.flagged)
     outcomes = slice(2) if audit.has_outcomes else slice(None)
