@@ -4,10 +4,11 @@ import msgspec
 import streamlit as st
 from starlette.middleware import Middleware
 
-from pages.parts import downloads, errors, guard, mode, navigation
+from pages.parts import downloads, errors, guard, mode, navigation, workspace
 
 errors.keep_values_out_of_logs()
 guard.check_start()
+workspace.opening_study()
 
 
 def main() -> None:

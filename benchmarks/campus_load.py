@@ -29,7 +29,7 @@ from ews_core.campus.store import CampusStore
 from ews_core.samples.college import college
 from ews_core.study import Study
 
-ADVISORS, MEMBERS, SECONDS, PAUSE = 20, 9, 90, (2, 6)
+ADVISORS, MEMBERS, SECONDS, PAUSE = 20, 9, 60, (2, 6)
 STUDENT_ID = re.compile(rb"S\d{6}")
 SERVER_FILE = """version = 1
 folder = "data"
@@ -119,16 +119,17 @@ def browse(visitor: Visitor, own: set[bytes], number: int, until: float) -> list
     return times
 
 
-def train(analyst: Visitor, until: float) -> int:
-    trained = 0
+def train(analyst: Visitor, until: float) -> float:
+    """Starts the slowest recipe, and gives the share of the time for which it was running."""
+    analyst.open("model")
+    radio = next(each.radio for each in analyst.elements if each.radio.label == "Model")
+    analyst.open("model", id=radio.id, string_value="The first paper’s recipe")
+    analyst.press("model", "Train the replica")
+    running = []
     while time.monotonic() < until:
-        analyst.open("model")
-        idle = [e.button.label for e in analyst.elements if e.button.label.startswith("Train")]
-        if idle and all(each.button.label != "Cancel" for each in analyst.elements):
-            analyst.press("model", idle[0])
-            trained += 1
+        running.append(b"Training a replica" in analyst.open("model"))
         time.sleep(1)
-    return trained
+    return sum(running) / len(running)
 
 
 def main(folder: Path, stack: ExitStack) -> None:
@@ -168,7 +169,7 @@ def main(folder: Path, stack: ExitStack) -> None:
                 peak = max(peak, psutil.Process(pid).memory_info().rss)
                 time.sleep(0.1)
         times = [taken for each in browsing for taken in each.result()]
-    print(f"{len(times)} page changes, none wrong or mixed up; {training.result()} trainings")
+    print(f"{len(times)} page changes, none wrong or mixed up; training {training.result():.0%}")
     print(f"median {median(times):.2f} s, 95% within {quantiles(times, n=20)[-1]:.2f} s")
     print(
         f"drag: {alone:.0f} ms alone, {median(drags):.0f} ms under load; peak {peak / 1e6:.0f} MB"

@@ -25,7 +25,8 @@ def show() -> None:
         f"the tolerance ({audit.tolerances.rate * 100:g} points; {audit.tolerances.abroca * 100:g} "
         "for ranking) and more than chance."
     )
-    found = audit.findings()
+    with st.spinner("Searching the subgroups"):
+        found = audit.findings()
     gaps = [gap for name in audit.students.attributes for gap in audit.all_gaps(name).values()]
     if all(gap.value is None for gap in gaps):
         needs("No attribute has two groups large enough to compare, so nothing was judged.", "data")

@@ -85,8 +85,9 @@ def _notes(work: Workspace) -> None:
 
 def _preview(work: Workspace, rule: RuleName) -> None:
     if work.scratch.get("report_preview", [None])[0] != (work.audit, rule):
-        audit = protect(work.audit, rule)
-        work.scratch["report_preview"] = (work.audit, rule), audit, told_findings(audit)
+        with st.spinner("Hiding small counts"):
+            audit = protect(work.audit, rule)
+            work.scratch["report_preview"] = (work.audit, rule), audit, told_findings(audit)
     _, audit, found = work.scratch["report_preview"]
     if missing := untold(work.audit, audit):
         st.warning(plain(missing))

@@ -2,6 +2,7 @@
 
 import numpy as np
 from imblearn.over_sampling import SMOTE, SMOTEN, SMOTENC
+from sklearn import config_context
 
 from ews_core.errors import InputError
 from ews_core.models.learner import Sample
@@ -36,7 +37,9 @@ def balanced(train: Sample, seed: int) -> Sample:
         sampler = SMOTEN(random_state=seed)
     else:
         sampler = SMOTENC(list(range(first_category, table.shape[1])), random_state=seed)
-    table, outcome = sampler.fit_resample(table, train.outcome)
+    # The search for neighbours would otherwise take its distances a gigabyte at a time.
+    with config_context(working_memory=32):
+        table, outcome = sampler.fit_resample(table, train.outcome)
 
     made = table[len(train.outcome) :].astype(np.float32)
     numbers = made[:, :first_category] * spread + centre

@@ -34,7 +34,8 @@ def uploader(label: str, take: Callable[[dict[str, bytes]], object], **options: 
         try:
             mode.check_memory(MEMORY_FACTOR * sum(map(len, contents.values())))
             if contents:
-                take(contents)
+                with st.spinner("Reading the file"):
+                    take(contents)
         except InputError as error:
             st.session_state[problem] = str(error)
 

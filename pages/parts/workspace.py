@@ -1,6 +1,8 @@
 """The audit that a visitor is working on."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 from ews_core import samples
@@ -31,10 +33,24 @@ def current() -> Workspace:
     published = None if visitor.is_analyst else visits.published()
     with visit.lock:
         if visit.workspace is None:
-            visit.workspace = Workspace(published.opened().study if published else _opening_study())
+            visit.workspace = Workspace(
+                published.opened().study if published else opening_study().result()
+            )
         return visit.workspace
 
 
 @cache
-def _opening_study() -> Study:
-    return Study(*samples.load("college"))
+def opening_study() -> Future[Study]:
+    """Asked for as the server starts, so that it is made while the browser loads."""
+
+    def make() -> Study:
+        study = Study(*samples.load("college"))
+        for attribute in study.audit.students.attributes:
+            study.audit.all_gaps(attribute)
+        return study
+
+    aside = ThreadPoolExecutor(1)
+    made = aside.submit(make)
+    # Streamlit needs this for its first table or component, and it takes half a second to load.
+    aside.submit(import_module, "pandas")
+    return made
