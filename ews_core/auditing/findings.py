@@ -182,8 +182,8 @@ def _origin(followed: Trace, metric: str) -> tuple[Origin | None, str]:
         return origin, f"{outcomes}; the model adds {points(model)} of predicted risk{tiers}."
     if start and metric != "spd":
         return "outcomes and tiers", (
-            f"{outcomes}, so one group's scores run higher, and a single cut-off catches more of "
-            "it, needed or not."
+            f"Non-completion is {points(start)} higher in “{followed.between[0]}”, so its scores "
+            "run higher and one cut-off catches more of its students."
         )
     if policy:
         origin = "outcomes and tiers" if start else "tiers"
@@ -217,14 +217,17 @@ def _ranking_gap(audit: Allocation, attribute: str, metric: str, pair: tuple[str
 
 
 def _subgroups(audit: Allocation, subgroups: list[Subgroup]) -> Iterator[Finding]:
-    harms = {"missed": "non-completers are missed", "false_alarm": "completers are flagged"}
+    harms = {"missed": ("non-completers", "missed"), "false_alarm": ("completers", "flagged")}
     for subgroup in subgroups:
         if len(subgroup.groups) > 1:
+            who, harm = harms[subgroup.harm]
+            groups = listed([f"“{group}”" for group in subgroup.groups.values()])
             low, high = subgroup.interval
             yield Finding(
                 "subgroup",
-                f"{subgroup.name}: {harms[subgroup.harm]} more often than elsewhere",
-                f"At these cut-offs {percent(subgroup.rate)} are (very likely {percent(low)} to "
+                f"{listed(list(subgroup.groups))}: {who} who are {groups} are {harm} more "
+                "often than others",
+                f"{percent(subgroup.rate)} of them are {harm} (very likely {percent(low)} to "
                 f"{percent(high)}), against {percent(subgroup.others)} among everyone else: about "
                 f"{roughly(subgroup.students)} more students {audit.period.phrase}.",
                 metric=subgroup.harm,
