@@ -111,10 +111,10 @@ def time_pages(file: Path, students: int, label: str = "") -> None:
         start = time.perf_counter()
         with dashboard() as (url, pid):
             page = visit(browser, url)
-            page.goto("/tiers")
-            page.wait_for_selector(PAGES["Tiers"])
-            say("dashboard: first chart after the command", 102_353, time.perf_counter() - start)
-            for name in list(PAGES)[1:]:
+            page.goto("/")
+            page.get_by_text("The largest gap between two groups").wait_for()
+            say("dashboard: first figures after the command", 102_353, time.perf_counter() - start)
+            for name in PAGES:
                 go_to(page, name)
             say(
                 f"dashboard{label}: upload to findings",
