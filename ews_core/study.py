@@ -2,7 +2,7 @@
 
 from copy import copy
 from itertools import count
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from msgspec.structs import replace
 
@@ -63,6 +63,11 @@ class Study:
     @property
     def scenario(self) -> Scenario:
         return Scenario(self.settings.tiers, self.policy)
+
+    @property
+    def disclosure(self) -> Literal["standard", "uk"]:
+        """The rule chosen for reports. It is kept with the notes, so it is saved and published."""
+        return "uk" if self.notes.get("disclosure") == "uk" else "standard"
 
     def show(self, scenario: Scenario) -> None:
         """Makes a scenario the one that every page and report shows."""

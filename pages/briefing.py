@@ -16,12 +16,12 @@ def show() -> None:
     with st.spinner("Preparing the report"):
         summary, *sections = briefing.document().sections
     answer(briefing.document().title)
-    report_blocks.show(summary.blocks, key="summary")
     with st.container(horizontal=True, vertical_alignment="center"):
         for kind, name in FORMATS.items():
             make = partial(briefing.report, kind)
             download(f"Download the {name}", make, f"Audit report.{kind}", key=f"as_{kind}")
         link("explore", "**Try other cut-offs**")
+    report_blocks.show(summary.blocks, key="summary")
     titles = [section.title for section in sections]
     chosen = st.selectbox("Read on", titles, index=None, placeholder="Choose a section", width=420)
     if chosen:

@@ -57,11 +57,10 @@ def _downloads(work: Workspace, rule: RuleName) -> None:
 
 
 def _rule(work: Workspace) -> RuleName:
-    # Kept with the notes, so that a saved audit is reported under the same rule.
     def remember() -> None:
         work.notes["disclosure"] = st.session_state["disclosure"]
 
-    st.session_state["disclosure"] = "uk" if work.notes.get("disclosure") == "uk" else "standard"
+    st.session_state["disclosure"] = work.disclosure
     st.radio(
         "Disclosure control",
         list(RULES),

@@ -103,6 +103,7 @@ def _views(work: Workspace, query: Query) -> None:
         list(VIEWS),
         format_func=VIEWS.__getitem__,
         required=True,
+        wrap=True,
         disabled=bool(query.search.strip()),
         label_visibility="collapsed",
         **_remembered(work, "view"),

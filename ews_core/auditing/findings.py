@@ -170,7 +170,9 @@ def _origin(followed: Trace, metric: str) -> tuple[Origin | None, str]:
 
     start, model, policy = widens(first.difference), widens(followed.model), widens(followed.policy)
     outcomes = (
-        f"Their outcomes differ by {points(start)}" if start else "Their outcomes do not explain it"
+        f"Their outcomes differ by {points(start)}"
+        if start
+        else "Their outcomes do not clearly explain it"
     )
     if followed.model is None and widens(last.added):
         added = points(last.added.value)

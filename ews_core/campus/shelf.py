@@ -39,9 +39,11 @@ class Briefing:
         self._opened, self._once = opened, Once()
 
     def document(self) -> Document:
-        return self._once(
-            "document", lambda: compose(self._opened().study, reviews=self._opened().reviews)
-        )
+        def make() -> Document:
+            opened = self._opened()
+            return compose(opened.study, rule=opened.study.disclosure, reviews=opened.reviews)
+
+        return self._once("document", make)
 
     def report(self, kind: Kind) -> bytes:
         writer = import_module(f"ews_core.report.document.as_{kind}")

@@ -53,6 +53,6 @@ def _report(
         from ews_core.models.folder import load
 
         study.card = load(folder).card
-    rule = rule or ("uk" if study.notes.get("disclosure") == "uk" else "standard")
+    rule = rule or study.disclosure
     write_atomically(out, write_report(study, kind, rule=rule, reviews=reviews))
     tell([f"Wrote {out}."])

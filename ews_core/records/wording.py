@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}|(-?\d+)\.0+")
+_FULL_STOP = re.compile(r"(?<=[^\W\d_])\.$")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff"))
 _TYPED = str.maketrans("–—‑‘’“”", "---''\"\"")  # noqa: RUF001
 
@@ -22,7 +23,9 @@ def tidy(text: str) -> str:
 
 def key(value: object) -> str:
     """What two spellings of one value or one column name have in common."""
-    return unicodedata.normalize("NFKC", tidy(str(value))).casefold().translate(_TYPED)
+    return _FULL_STOP.sub(
+        "", unicodedata.normalize("NFKC", tidy(str(value))).casefold().translate(_TYPED)
+    )
 
 
 def words(name: str) -> str:

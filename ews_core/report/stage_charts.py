@@ -1,5 +1,6 @@
 """Charts of a gap on its way from the records to the tiers."""
 
+from textwrap import wrap
 from typing import Literal
 
 import plotly.graph_objects as go
@@ -28,7 +29,8 @@ def trace_chart(followed: Trace, scale: Literal["difference", "ratio"]) -> go.Fi
     room = 0.15 * (max(ends) - min(ends)) or 1
     stages = label_axis([""] * len(followed.steps), range=[-0.5, len(followed.steps) - 0.4])
     stages["ticktext"] = [
-        f"{STAGE_LABELS[step.stage]}<br>{percent(step.rates[0])} v {percent(step.rates[1])}"
+        f"{'<br>'.join(wrap(STAGE_LABELS[step.stage], 12))}<br>"
+        f"{percent(step.rates[0])} v {percent(step.rates[1])}"
         for step in followed.steps
     ]
     chart = figure(

@@ -173,3 +173,10 @@ def test_a_group_that_is_never_flagged_is_a_concern_on_the_committees_screen_too
         assert table["verdicts"][gap["verdict"][at]]["name"] == "concern"
         assert gap["low"][at] < 100 * audit.tier_gaps("g")[metric].value < gap["high"][at]
     assert table["groups"]["rates"][0]["value"][at][2] is None
+
+
+def test_the_committee_gets_the_report_under_the_rule_that_the_analyst_chose(tmp_path):
+    study, shelf = Study(*college(students=600)), Shelf(CampusStore(tmp_path))
+    study.notes["disclosure"] = "uk"
+    briefing = shelf.get(shelf.store.publish(study, "Monday", "analyst")).briefing
+    assert b"counts rounded to 5" in briefing.report("html")

@@ -143,3 +143,8 @@ def test_editing_keeps_order_reference_and_narrowing_in_step(sizes):
     assert (found.attributes["g"].reference, found.check.selected) == ("Both", 3)
     restored = prepare(records, editing.restored(settings, "g"))
     assert restored.attributes["g"].labels == ("a", "b", "c", "Not recorded")
+
+
+def test_a_closing_full_stop_makes_no_new_group():
+    groups = as_attribute(pl.Series("gender", ["Female", "Female", "Female.", "Male"]))
+    assert (groups.labels, groups.codes.tolist()) == (("Female", "Male"), [0, 0, 0, 1])
