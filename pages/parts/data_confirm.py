@@ -78,12 +78,13 @@ def show_draft(work: Workspace, draft: Draft) -> None:
 
 
 def _verdict(work: Workspace, draft: Draft, records: Records, trial: Students | InputError) -> None:
-    if isinstance(trial, InputError):
-        st.warning(worded(str(trial)))
-        data_roles.questions(draft, about=str(trial))
     checked = None if isinstance(trial, InputError) else trial.check
-    for notice in checked.notices if checked else records.notices:
-        note(notice)
+    with st.container():
+        if isinstance(trial, InputError):
+            st.warning(worded(str(trial)))
+            data_roles.questions(draft, about=str(trial))
+        for notice in checked.notices if checked else records.notices:
+            note(notice)
     with st.container(horizontal=True, vertical_alignment="center"):
         confirmed = st.button("Audit these records", type="primary", disabled=checked is None)
         st.button("Cancel", on_click=work.scratch.pop, args=(DRAFT, None))

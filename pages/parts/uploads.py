@@ -13,6 +13,7 @@ from pages.parts.text import note, say, worded
 
 # Reading and auditing a text file takes about this many times its size in memory.
 MEMORY_FACTOR = 5
+SLOW_BYTES = 5_000_000
 
 
 def uploader(label: str, take: Callable[[dict[str, bytes]], object], **options: Any) -> None:
@@ -32,10 +33,13 @@ def uploader(label: str, take: Callable[[dict[str, bytes]], object], **options: 
             for file in files:
                 context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[attr-defined]
         try:
-            mode.check_memory(MEMORY_FACTOR * sum(map(len, contents.values())))
+            size = sum(map(len, contents.values()))
+            mode.check_memory(MEMORY_FACTOR * size)
+            if size > SLOW_BYTES:
+                # A spinner here would push every element of the page down a place.
+                st.toast("Reading the file…")
             if contents:
-                with st.spinner("Reading the file"):
-                    take(contents)
+                take(contents)
         except InputError as error:
             st.session_state[problem] = str(error)
 

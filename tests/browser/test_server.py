@@ -220,9 +220,17 @@ def test_the_committee_explores_aggregates_and_is_sent_no_id(analyst, sign_in):
         page.locator("#groups tr", has_text="51 and over").locator("[data-figure=reached]")
     ).to_have_text("–")
     page.goto("/briefing")
-    traffic.append(download(page, "Download the web page")[1])
+    address, report = download(page, "Download the web page")
+    traffic.append(report)
     assert b"Flagging gap" in b"".join(traffic)
     assert not STUDENT_ID.search(b"".join(traffic))
+
+    page.get_by_role("button", name="Account").click()
+    with page.expect_navigation():
+        page.get_by_role("button", name="Sign out").click()
+    assert page.request.get(address).status == 403
+    page.goto(address.partition("/download")[0])
+    expect(page.get_by_role("button", name="Sign in")).to_be_visible()
 
 
 def test_strangers_see_nothing(analyst, sign_in, visit, campus):
