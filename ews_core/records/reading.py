@@ -17,11 +17,6 @@ from ews_core.records.table import Records, column_names, is_simulated
 from ews_core.records.wording import quoted
 from ews_core.settings import Reading
 
-EXTENSIONS = (
-    *("csv", "tsv", "txt", "dat", "xlsx", "xlsm", "xlsb", "xls", "ods"),
-    *("parquet", "sav", "zsav", "dta", "sas7bdat", "xpt"),
-)
-
 # How each format starts. Names mislead: many a report.xls is text.
 _SIGNATURES = {
     "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from ews_core import wording
+
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}|(-?\d+)\.0+")
 _FULL_STOP = re.compile(r"(?<=[^\W\d_])\.$")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff"))
@@ -52,4 +54,4 @@ def listed(values: Iterable[object], *, most: int = 8) -> str:
     parts = [quoted(value) for value in values[:most]]
     if len(values) > most:
         parts.append(f"{len(values) - most:,} more")
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+    return wording.listed(parts, most=len(parts))
