@@ -24,7 +24,7 @@ def measure_chart(rows: list[Row], attribute: Attribute, measure: str) -> go.Fig
     """Each group's figure with its 95% interval."""
     colours = group_colours(attribute)
     written = ".0%" if COLUMNS[measure][1](0.5).endswith("%") else ".2f"
-    axis = {"tickformat": written, "title": COLUMNS[measure][0]}
+    axis = {"tickformat": written, "title": COLUMNS[measure][0], "side": "top"}
     chart = marks.row_chart([row["group"] for row in rows], 32 if len(rows) < 16 else 22, **axis)
     texts = [cell(row, measure) for row in rows]
     chart.add_trace(marks.dots(rows, measure, [colours[row["group"]] for row in rows]))
