@@ -1,5 +1,8 @@
 """`ews-audit train` and `ews-audit score`. The models load only when one of them is run."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -88,7 +91,7 @@ def train(
         seed=seed,
     )
     folder.check_free(out)
-    with progress_bar() as progress:
+    with nullcontext() if paper else _without_scikit_learn(), progress_bar() as progress:
         replica = models.train(records, settings, recipe, activity=activity, progress=progress)
         folder.save(replica, out)
         if by_week and activity:
@@ -124,7 +127,8 @@ def score(
 
     if out.resolve() in [Path(given).resolve() for given in (file, log, assessments) if given]:
         raise InputError(f"{quoted(out)} is one of the files to read. Give --out another name.")
-    trained = folder.load(model)
+    with _without_scikit_learn():
+        trained = folder.load(model)
     loaded = load(
         file, {"settings": settings} if settings else {}, all_columns=True, prepared=False
     )
@@ -138,6 +142,17 @@ def score(
     )
     write_atomically(out, as_csv(scored.table))
     tell([*scored.notes, f"Wrote the scores of {counted(len(scored.table), 'student')} to {out}."])
+
+
+@contextmanager
+def _without_scikit_learn() -> Iterator[None]:
+    """XGBoost imports it if it can, which takes over a second, for classes that no command uses."""
+    sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if sys.modules["sklearn"] is None:
+            del sys.modules["sklearn"]
 
 
 def _print(replica: "Replica", *, json: bool) -> None:

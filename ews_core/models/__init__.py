@@ -1,18 +1,17 @@
-"""From records to scores. XGBoost, scikit-learn and JAX load only when they are used."""
+"""From records to scores. XGBoost and JAX load only when they are used."""
 
 from ews_core.models.activity import Activity, ActivityColumns
 from ews_core.models.card import Card
 from ews_core.models.model import Model
 from ews_core.models.reasons import Reason
 from ews_core.models.recipe import Recipe
-from ews_core.models.replica import Matrices, Replica
+from ews_core.models.replica import Replica
 from ews_core.models.training import compare_days, train
 
 __all__ = [
     "Activity",
     "ActivityColumns",
     "Card",
-    "Matrices",
     "Model",
     "Reason",
     "Recipe",

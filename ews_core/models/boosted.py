@@ -8,9 +8,8 @@ from typing import Any, Self
 import numpy as np
 import xgboost
 from numpy.typing import NDArray
-from sklearn.metrics import roc_auc_score
 
-from ews_core.models.learner import Sample, Tuning, Values, Work
+from ews_core.models.learner import Sample, Tuning, Values, Work, auc
 from ews_core.models.recipe import Recipe
 
 MOST_TREES, PATIENCE, BINS = 1000, 25, 64
@@ -41,6 +40,10 @@ class Boosted:
             "colsample_bytree": 0.3 if is_wide else 0.7,
             "trees": MOST_TREES,
         }
+        patience = PATIENCE
+        if students > 200_000:
+            # With so many to learn from, longer steps on everyone fit as well in half the time.
+            tuning, patience = tuning | {"learning_rate": 0.2, "subsample": 1}, PATIENCE // 2
         booster = _grow(
             matrix,
             tuning,
@@ -48,7 +51,7 @@ class Boosted:
             work,
             # Not binned: XGBoost would turn every bin back into a value after each tree.
             evals=[(xgboost.DMatrix(**_described(validation, work)), "validation")],
-            early_stopping_rounds=PATIENCE,
+            early_stopping_rounds=patience,
         )
         trees = booster.best_iteration + 1
         return cls(booster[:trees]), tuning | {"trees": trees}
@@ -66,8 +69,8 @@ class Boosted:
             booster = _grow(matrix, tuning, recipe, part)
             for trees in GRID["trees"]:
                 model = cls(booster[: int(trees)])
-                auc = roc_auc_score(validation.outcome, model.margin(validation.values))
-                tried.append((auc, model, tuning | {"trees": trees}))
+                ranked = auc(validation.outcome, model.margin(validation.values))
+                tried.append((ranked, model, tuning | {"trees": trees}))
         return max(tried, key=lambda trial: trial[0])[1:]
 
     @classmethod

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ews_core.errors import InputError
 from ews_core.models.choosing import LEAST_FILLED, varies
-from ews_core.models.learner import Learner, Sample, Tuning, Values, Work, learner_of
+from ews_core.models.learner import Learner, Sample, Tuning, Values, Work, expit, learner_of
 from ews_core.models.recipe import Recipe
 from ews_core.models.study import FEWEST_TO_TUNE, Study, rarer_outcome
 from ews_core.records.students import UNKNOWN
@@ -36,7 +36,7 @@ class Member:
 
 def as_chance(margin: NDArray) -> NDArray[np.float64]:
     """Rounded, so that scores read back from a file tie exactly as they do here."""
-    return (0.5 + 0.5 * np.tanh(margin.astype(np.float64) / 2)).round(6)
+    return expit(margin).round(6)
 
 
 def scored_by(remit: Remit, own: set[int | None], population: NDArray) -> NDArray[np.bool_]:
@@ -98,7 +98,9 @@ def fit(
 
 
 def block(values: Values, who: NDArray, places: tuple[int, ...]) -> Values:
-    return values[np.ix_(who, np.array(places))]
+    """Those students' rows of those columns, taken a column at a time as they lie in memory."""
+    rows = np.flatnonzero(who) if who.dtype == bool else who
+    return np.stack([values[:, place].take(rows) for place in places]).T
 
 
 def sample(

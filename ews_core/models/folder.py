@@ -3,7 +3,6 @@
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
@@ -57,7 +56,7 @@ def score_sheet(replica: Replica) -> tuple[pl.DataFrame, Settings]:
         {
             "id": replica.ids,
             "score": replica.scores,
-            "split": np.take(PARTS, replica.study.split.parts),
+            "split": pl.Series(PARTS).gather(replica.study.split.parts),
         }
     )
     written: dict[str | None, str] = {}

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ews_core.models.card import Driver, Performance, Proxy
 from ews_core.models.columns import Column, binned
 from ews_core.models.fitting import Member, block, scored_by
+from ews_core.models.learner import auc
 from ews_core.models.splits import TEST
 from ews_core.models.study import Study
 from ews_core.records.students import UNKNOWN
@@ -19,8 +20,6 @@ FEWEST_TO_JUDGE = 10
 
 
 def performance(study: Study, model: str, scores: NDArray) -> Iterator[Performance]:
-    from sklearn.metrics import roc_auc_score
-
     for population, among in _populations(study):
         who = among & (study.outcome != UNKNOWN)
         if who.sum() < (FEWEST_TO_JUDGE if population else 1):
@@ -31,7 +30,7 @@ def performance(study: Study, model: str, scores: NDArray) -> Iterator[Performan
             model=model,
             population=population,
             students=len(left),
-            auc=float(roc_auc_score(left, chance)) if 0 < left.mean() < 1 else None,
+            auc=auc(left, chance) if 0 < left.mean() < 1 else None,
             accuracy=float(((chance >= 0.5) == left).mean()),
             brier=float(((chance - left) ** 2).mean()),
             calibration_error=float(np.abs(np.bincount(tenth, chance - left)).sum() / len(left)),

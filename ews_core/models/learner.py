@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ews_core.models.columns import Column
 from ews_core.models.recipe import ModelKind, Recipe
+from ews_core.records.meanings import _auc
 
 # Told the share done and the present step. Whatever it raises stops the training.
 Progress = Callable[[float, str], None]
@@ -77,8 +78,16 @@ class Learner(Protocol):
         """How far each column moves each student's margin from that of a typical student."""
 
 
+def expit(margin: NDArray) -> NDArray[np.float64]:
+    return 0.5 + 0.5 * np.tanh(margin.astype(np.float64) / 2)
+
+
+def auc(outcome: NDArray[np.int8], risk: NDArray) -> float:
+    return _auc(risk, outcome)[0]
+
+
 def learner_of(kind: ModelKind) -> type[Learner]:
-    """Loads XGBoost, scikit-learn or JAX only when its model is asked for."""
+    """Loads XGBoost or JAX only when its model is asked for."""
     # OpenMP's threads spin while they wait, which on a busy machine makes XGBoost 20 times slower.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     return getattr(importlib.import_module(f"ews_core.models.{kind}"), kind.capitalize())

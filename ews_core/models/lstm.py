@@ -11,9 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from numpy.typing import NDArray
-from sklearn.metrics import roc_auc_score
 
-from ews_core.models.learner import Sample, Tuning, Values, Work
+from ews_core.models.learner import Sample, Tuning, Values, Work, auc
 from ews_core.models.recipe import Recipe
 from ews_core.models.scaling import Scaling
 
@@ -67,8 +66,7 @@ class Lstm:
         tried: list[tuple[float, int, Self]] = []
         for epoch, model in enumerate(islice(cls._epochs(train, recipe.seed), MOST_EPOCHS), 1):
             work.reached(epoch / (epoch + 8))
-            auc = roc_auc_score(validation.outcome, model.margin(validation.values))
-            tried.append((auc, epoch, model))
+            tried.append((auc(validation.outcome, model.margin(validation.values)), epoch, model))
             _, epochs, best = max(tried, key=lambda trial: trial[0])
             if epoch - epochs >= PATIENCE:
                 break

@@ -2,7 +2,7 @@
 
 import dataclasses
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -18,15 +18,12 @@ from ews_core.models import judging
 from ews_core.models.archive import pack, unpack
 from ews_core.models.card import Card
 from ews_core.models.features import weekly_name
-from ews_core.models.fitting import sample, usable_columns
-from ews_core.models.learner import Progress, Values, Work
+from ews_core.models.learner import Progress, Work
 from ews_core.models.model import Model, ids_of
 from ews_core.models.reasons import Reason, main_reasons
-from ews_core.models.scaling import Scaling
 from ews_core.models.splits import PARTS, TEST, Part, Split
 from ews_core.models.study import Study
 from ews_core.records import Records
-from ews_core.records.students import UNKNOWN
 from ews_core.records.wording import quoted
 from ews_core.settings import Settings, Tiers
 
@@ -41,21 +38,6 @@ _SCORE_ROLES: dict[str, Any] = {
     "medium_tier": (),
     "low_tier": (),
 }
-
-
-@dataclass(frozen=True, eq=False)
-class Matrices:
-    """One fold as centred numbers with no blanks, for methods that fit a model of their own.
-
-    `train_students` and `test_students` are positions among `Replica.students("all")`.
-    """
-
-    names: tuple[str, ...]
-    train: Values
-    outcome: NDArray[np.int8]
-    test: Values
-    train_students: NDArray[np.intp]
-    test_students: NDArray[np.intp]
 
 
 class _About(msgspec.Struct, frozen=True):
@@ -224,25 +206,6 @@ class Replica:
                 raise InputError(f"Give {len(self.scores):,} weights, each finite and 0 or more.")
         recipe, work = self.card.recipe.but(**changes), Work(progress, threads)
         return replica_of(self.records, self.study, recipe, [], self.card.proxies, work, weights)
-
-    def matrices(self, *, sensitive: bool = False) -> Iterator[Matrices]:
-        """One for a held-out split, or one for each fold. Validation students count as train."""
-        study, recipe = self.study, self.card.recipe.but(sensitive=sensitive)
-        for train, validation, test in study.split.rounds():
-            learning = (train | validation) & (study.outcome != UNKNOWN)
-            places = tuple(usable_columns(study, recipe, learning))
-            if not places:
-                raise InputError("The model reads only sensitive attributes. Add other columns.")
-            known = sample(study, places, learning)
-            scaling = Scaling.of(known)
-            yield Matrices(
-                scaling.names(known.columns),
-                scaling(known.values),
-                known.outcome,
-                scaling(sample(study, places, test).values),
-                np.flatnonzero(learning),
-                np.flatnonzero(test),
-            )
 
     def to_bytes(self) -> bytes:
         """Everything, student records included. `model.to_bytes()` holds the model alone."""

@@ -243,22 +243,7 @@ def _read_log(
             kind = np.array(known, dtype=np.int64)[found.codes]
         count = clock.numbers(batch[columns.count]) if columns.count else np.ones(len(batch))
         cell = student.astype(np.int64) << 32 | (day - FIRST_DAY).astype(np.int64) << 16 | kind
-        summed = (
-            pl.DataFrame({"cell": cell, "count": np.nan_to_num(count, nan=1)})
-            .group_by("cell")
-            .agg(pl.col("count").sum().cast(pl.Float32), pl.len().cast(pl.Float32))
-            .sort("cell")
-        )
-        cell = summed["cell"].to_numpy()
-        sums.append(
-            (
-                (cell >> 32).astype(np.int32),
-                (cell >> 16 & 0xFFFF).astype(np.int16) + FIRST_DAY,
-                (cell & 0xFFFF).astype(np.int16),
-                summed["count"].to_numpy(),
-                summed["len"].to_numpy(),
-            )
-        )
+        sums.append(_summed(cell, np.where(np.isnan(count), 1, count)))
     if not sum(len(part[0]) for part in sums):
         raise InputError(
             f"The activity log has nothing before day {until.max()} for these students. Check "
@@ -271,6 +256,21 @@ def _read_log(
     students, days, codes, counts, entries = map(np.concatenate, zip(*sums, strict=True))
     names = tuple(name for _, name in kinds.values()) or ("",)
     return Events(students, days, codes, counts, entries, names)
+
+
+def _summed(cell: NDArray[np.int64], count: NDArray) -> tuple[NDArray, ...]:
+    """The fields of `Events`, from each row's student, day and kind packed into one number."""
+    order = np.argsort(cell)
+    cell = cell[order]
+    firsts = np.flatnonzero(np.diff(cell, prepend=-1))
+    cell = cell[firsts]
+    return (
+        (cell >> 32).astype(np.int32),
+        (cell >> 16).astype(np.int16) + FIRST_DAY,
+        cell.astype(np.int16),
+        np.add.reduceat(count[order], firsts).astype(np.float32),
+        np.diff(firsts, append=len(order)).astype(np.float32),
+    )
 
 
 def _read_work(

@@ -3,6 +3,7 @@
 import polars as pl
 
 from ews_core.models import Activity, ActivityColumns, Recipe
+from ews_core.records.cells import own_categories
 from ews_core.samples.oulad import ENROLMENT_ID, table
 from ews_core.samples.sources import Archive
 
@@ -25,13 +26,18 @@ COLUMNS = ActivityColumns(
 
 
 def activity(archive: Archive | None = None) -> Activity:
-    sites = table("vle", archive=archive)
-    kinds = sites["activity_type"].cast(pl.Enum(sites["activity_type"].unique().sort()))
-    log = table("studentVle", lazy=True, archive=archive).select(
-        ENROLMENT_ID,
-        "date",
-        "sum_click",
-        activity_type=pl.col("id_site").replace_strict(sites["id_site"], kinds, default=None),
+    course = ["code_module", "code_presentation"]
+    courses = table("courses", archive=archive).with_row_index("course")
+    sites = table("vle", archive=archive).join(courses, course)
+    enrolments = table("studentInfo", archive=archive).join(courses, course)
+    # Each site belongs to one course, so no text need be read from ten million clicks.
+    sites = sites.select("id_site", "course", pl.col("activity_type").cast(own_categories()))
+    enrolments = enrolments.select("course", "id_student", ENROLMENT_ID.cast(own_categories()))
+    log = (
+        table("studentVle", lazy=True, archive=archive)
+        .join(sites.lazy(), "id_site", "left", maintain_order="left")
+        .join(enrolments.lazy(), ["course", "id_student"], "left", maintain_order="left")
+        .select("id", "date", "activity_type", "sum_click")
     )
     assessments = table("studentAssessment", archive=archive).join(
         table("assessments", archive=archive), on="id_assessment"

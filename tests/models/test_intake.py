@@ -8,12 +8,13 @@ import pytest
 from msgspec.structs import replace
 from scipy.stats import spearmanr
 from scipy.stats.contingency import association, crosstab
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from ews_core import samples
 from ews_core.auditing import Audit
 from ews_core.errors import InputError
-from ews_core.models import Recipe, boosted, judging
+from ews_core.models import Recipe, boosted, judging, logistic
 from ews_core.models.columns import Column
 from ews_core.models.learner import Sample
 from ews_core.models.smote import balanced
@@ -240,13 +241,18 @@ def test_weights_move_the_scores_and_ones_do_not(replica):
         replica.retrain(weights=[1])
 
 
-def test_matrices_follow_the_split(replica):
-    (matrices,) = replica.matrices()
-    assert np.array_equal(matrices.test_students, np.flatnonzero(replica.is_in("test")))
-    assert np.array_equal(matrices.outcome, replica.outcome[~replica.is_in("test")])
-    assert matrices.train.shape[1] == matrices.test.shape[1] == len(matrices.names)
-    assert np.isfinite(matrices.test).all()
-    assert not any(name.startswith(("Gender", "Age", "Residency")) for name in matrices.names)
+@pytest.mark.parametrize("case", ["plain", "weighted", "separable", "rare"])
+def test_the_regression_is_scikit_learns(case):
+    random = np.random.default_rng(0)
+    terms = random.normal(size=(2000, 8)).astype(np.float32)
+    terms[:, 7] = terms[:, 6]
+    luck = 0 if case == "separable" else random.logistic(size=2000)
+    outcome = (terms[:, 0] - 2 * terms[:, 1] + luck > (7 if case == "rare" else 0)).astype(np.int8)
+    weights = random.exponential(size=2000) ** 3 if case == "weighted" else None
+    peer = LogisticRegression(C=logistic.C, solver="newton-cholesky", tol=logistic.TOLERANCE)
+    peer.fit(terms.astype(float), outcome, weights)
+    found = logistic.regression(terms, outcome, weights)
+    assert found == pytest.approx([*peer.coef_[0], *peer.intercept_], abs=1e-6)
 
 
 def test_progress_rises_to_one_and_raising_from_it_cancels(train):
