@@ -54,7 +54,8 @@ def speed() -> bool:
 
         def ours(students=students, name=name) -> None:
             audit = ews.Audit(Ledger(students), Tiers(), Settings().tolerances)
-            equalise(sweep(audit, name), "reached", 30)
+            found = sweep(audit, name)
+            equalise(found, "reached", found.tally.at_risk >= 30)
 
         def theirs(students=students, name=name) -> None:
             ThresholdOptimizer(

@@ -2,9 +2,8 @@
 
 import streamlit as st
 
-from ews_core.auditing.metrics import TIER_METRICS
 from ews_core.remedies import Comparison
-from ews_core.remedies.comparison import MARGINS
+from ews_core.remedies.comparing import MARGINS
 from ews_core.report import remedy_tables as tables
 from ews_core.report.remedy_charts import comparison_chart, frontier_chart
 from pages.parts import choices, remedy_bench, remedy_choice, workspace
@@ -24,38 +23,38 @@ def show() -> None:
         needs("Choose at least one sensitive attribute to compare groups.", "data")
         return
     bench = remedy_bench.of(work)
-    opening = st.container(gap="xsmall")
-    with st.container(horizontal=True):
-        metric = bench.controls()
-    with opening:
-        comparison = bench.compared()
+    comparison = bench.compared()
+    metric = tables.metric_shown(comparison, bench.chosen["metric"])
+    title = tables.gap_title(comparison, metric)
+    with st.container(gap="xsmall"):
         answer(comparison.recommendation.sentence)
-        metric = metric if comparison.baseline.has_reach else "spd"
-        gap = TIER_METRICS[metric].label
-        gap = gap if metric == "spd" else tables.heading(comparison, gap)
-        note(" ".join([*comparison.recommendation.caveats, comparison.terms]))
-        draw(comparison_chart(comparison, metric), f"Each remedy's {gap.lower()} by attribute")
-        note(f"{gap} in points, with 95% intervals; dotted lines are the tolerance. {tables.KEY}")
+        if comparison.recommendation.caveats:
+            note(" ".join(comparison.recommendation.caveats))
+        say(f"{title}. Nearer zero is more even; the dotted line is the tolerance.")
+        draw(comparison_chart(comparison, metric), f"{title}, for each remedy and attribute")
+        note(f"{tables.KEY} {comparison.terms}")
     sections = {
         "Choose a remedy": lambda: remedy_choice.show(work, bench, comparison),
-        "All figures": lambda: _figures(comparison, metric, gap),
+        "All figures": lambda: _figures(comparison, metric),
         "Reach against parity": lambda: _frontier(bench, comparison),
         "Retrain the model": bench.retraining,
         "Apply to a new cohort": lambda: remedy_choice.new_cohort(work),
+        "Options": lambda: _options(bench, comparison),
     }
     sections[choices.section(work, "remedies", list(sections))]()
 
 
-def _figures(comparison: Comparison, metric: str, gap: str) -> None:
+def _options(bench: Bench, comparison: Comparison) -> None:
+    with st.container(horizontal=True):
+        bench.options(comparison)
+
+
+def _figures(comparison: Comparison, metric: str) -> None:
     table = tables.overall(comparison) | tables.gaps(comparison, metric)
     grid(table, "Every remedy's figures", pinned="Remedy")
-    note(
-        f"{gap} in points, with 95% intervals. AUC is of the order in which a remedy fills the "
-        "places. Calibration changes only where a remedy gives students new chances."
-    )
-    for reason in dict.fromkeys(comparison.unavailable.values()):
-        names = [name for name, why in comparison.unavailable.items() if why == reason]
-        note(f"Not tried ({', '.join(names).replace('_', ' ')}): {reason}")
+    note(f"{tables.gap_title(comparison, metric)}. AUC is of the order in which places are filled.")
+    for sentence in tables.not_tried(comparison, comparison.unavailable):
+        note(sentence)
 
 
 def _frontier(bench: Bench, comparison: Comparison) -> None:
@@ -71,7 +70,4 @@ def _frontier(bench: Bench, comparison: Comparison) -> None:
     )
     say(comparison["frontier"].sentence)
     draw(frontier_chart(comparison), "Each attribute's reach gap against overall reach")
-    return note(
-        "Each point is the rule expected to reach the most non-completers within its margin. The "
-        "large marks are your point, which is in the list of remedies above."
-    )
+    return note("Each point reaches the most non-completers that its margin is expected to allow.")

@@ -71,6 +71,7 @@ def remedies(
     from ews_core import remedies as library
     from ews_core.models.folder import SCORES
     from ews_core.remedies.applying import tiers_of
+    from ews_core.remedies.rule import UNLAWFUL
 
     file = Path(context.params["file"])
     _check(apply, rule, out, save, inputs=[file, file / SCORES, rule, earlier, log, assessments])
@@ -80,7 +81,7 @@ def remedies(
             saved, records, settings, activity=activity_from(records, log, assessments, column)
         )
         write_atomically(out, as_csv(applied.tiers))
-        tell([*applied.notices, *_lawful(saved.uses_groups), applied.summary, f"Wrote {out}."])
+        tell([*applied.notices, *[UNLAWFUL] * saved.uses_groups, applied.summary, f"Wrote {out}."])
         return
 
     options: dict[str, Any] = {"earlier": earlier}
@@ -122,7 +123,9 @@ def remedies(
             )
         if save:
             write_atomically(save, chosen.rule.to_toml().encode())
-        tell([*_lawful(chosen.uses_groups), *(f"Wrote {path}." for path in (out, save) if path)])
+        tell(
+            [*[UNLAWFUL] * chosen.uses_groups, *(f"Wrote {path}." for path in (out, save) if path)]
+        )
     if json:
         figures = {"simulated": records.simulated, **comparison.to_dict()}
         figures |= {"frontier": comparison.frontier()} if frontier else {}
@@ -152,7 +155,7 @@ def _check(
 def _from_folder(path: Path) -> dict[str, Any]:
     """Remedies learn from a trained folder's validation students, where it has some."""
     from ews_core.models import folder
-    from ews_core.remedies.comparing import has_learnt_from_validation
+    from ews_core.remedies.replicas import has_learnt_from_validation
 
     scores = read(path / folder.SCORES)
     wanted = (as_text(scores.column("split")) == "validation").fill_null(False)
@@ -164,15 +167,9 @@ def _from_folder(path: Path) -> dict[str, Any]:
     }
 
 
-def _lawful(uses_groups: bool) -> list[str]:
-    warning = "This rule uses a student's group to decide, which is unlawful in some places."
-    return [warning] if uses_groups else []
-
-
 def _print(
     comparison: "Comparison", chosen: "Result | None", records: Records, *, frontier: bool
 ) -> None:
-    from ews_core.auditing.metrics import TIER_METRICS
     from ews_core.cli.terminal import console, print_table
     from ews_core.report import remedy_tables as tables
 
@@ -187,17 +184,15 @@ def _print(
     if chosen is None:
         screen.print(str(comparison.recommendation), style="bold")
     show("Overall", {"Name": ["", *comparison.results], **tables.overall(comparison)})
-    metric = "eod" if comparison.baseline.has_reach else "spd"
-    title = TIER_METRICS[metric].label
-    title = tables.heading(comparison, title) if comparison.baseline.has_reach else title
-    show(f"{title}, in points, with 95% intervals", tables.gaps(comparison, metric))
+    metric = tables.metric_shown(comparison)
+    show(tables.gap_title(comparison, metric), tables.gaps(comparison, metric))
     if frontier and comparison.frontier():
         show("The frontier (pick a point with --margin)", tables.frontier(comparison))
     if chosen and chosen.rule:
         show("Who moves", tables.moves(chosen))
         screen.print(chosen.rule.describe())
-        rows = chosen.rule_rows()
-        print_table(screen, rows, list(rows[0]))
+        if rows := chosen.rule_rows():
+            print_table(screen, rows, list(rows[0]))
     for result in comparison:
         listed = result.warnings if chosen else result.warnings[:1]
         more = len(result.warnings) - len(listed)
@@ -205,6 +200,6 @@ def _print(
             screen.print(
                 f"{tables.OPENED} {result.name}: {warning}{f' (and {more} more)' * bool(more)}."
             )
-    for name, reason in comparison.unavailable.items():
-        screen.print(f"Not tried, {name}: {reason}")
+    for sentence in tables.not_tried(comparison, comparison.unavailable):
+        screen.print(sentence)
     screen.print(tables.KEY)

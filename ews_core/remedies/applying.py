@@ -88,7 +88,7 @@ def _summary(rule: Rule, audit: Audit, placed: Audit) -> str:
 
 
 def _reach_gap(audit: Audit, name: str, chance: Array) -> float | None:
-    return audit.tier_gaps(name, tally_of(audit, audit.attribute(name), chance=chance))["eod"].value
+    return audit.tier_gaps(name, tally_of(audit, [name], chance))["eod"].value
 
 
 def tiers_of(audit: Allocation, records: Records, settings: Settings) -> pl.DataFrame:
@@ -110,7 +110,7 @@ def origin_of(
 ) -> Origin:
     settings = settings or Settings()
     scores, size, check = scores_of(audit), len(audit.students), audit.students.check
-    asked = audit.asked_shares
+    asked, quota_per = audit.asked_shares, audit.tiers.quota_per
     high = audit.high_places / size
     medium = audit.upper_places / size - high
     if asked["high"] is not None and asked["medium"] is not None:
@@ -125,7 +125,8 @@ def origin_of(
         high_share=high,
         medium_share=medium,
         flagged=audit.tiers.flagged,
-        quota_per=audit.tiers.quota_per or "",
+        quota_per=quota_per or "",
+        quota_column=(quota_per and getattr(settings.roles, quota_per)) or "",
         id=settings.roles.id or "",
         score=settings.roles.score or "",
         renames={name: grouping_of(settings, name).rename for name in rule.groups},
@@ -142,6 +143,8 @@ def _read_as(rule: Rule, records: Records, settings: Settings) -> Settings:
     def kept(name: str | None) -> str | None:
         return name if name and key(name) in present else None
 
+    if origin.quota_per and not getattr(roles, origin.quota_per):
+        roles = replace(roles, **{origin.quota_per: origin.quota_column})
     others = [name for name in roles.groups if key(name) not in own and kept(name)]
     roles = replace(
         roles,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import msgspec
@@ -11,7 +12,7 @@ from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.counts import Array
 from ews_core.auditing.subgroups import profiles
 from ews_core.records.students import AT_RISK, Attribute
-from ews_core.remedies.rule import as_chance, by_group, level, looked_up
+from ews_core.remedies.rule import as_chance, by_group, latest, level, looked_up
 
 BINS = 400
 # How far a group's calibration is thought to stray from everyone's, in log-odds, before its
@@ -37,6 +38,10 @@ class Curve(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     def __call__(self, audit: Allocation) -> Array:
         return as_chance(self.log_odds(audit))
 
+    def kept(self, audit: Allocation) -> Array:
+        """The same chances, worked out once for all cut-offs."""
+        return latest(audit, "chances", self, lambda: self(audit))
+
 
 @dataclass(frozen=True, eq=False)
 class Cells:
@@ -46,22 +51,30 @@ class Cells:
     """
 
     attributes: Sequence[Attribute]
-    of_student: Array
     size: Array
     value: Array
-    profile: Array
+    at_risk: Array
+    # The cells of one profile, or combination of groups, lie together: this many of them.
+    runs: Array
     # On the axes (attribute, profile).
     members: Array
 
     @classmethod
-    def of(cls, values: Array, attributes: Sequence[Attribute]) -> Self:
+    def of(cls, values: Array, attributes: Sequence[Attribute], outcome: Array) -> Self:
         profile, members = profiles(list(attributes))
         edges = np.unique(np.sort(values)[:: max(1, len(values) // BINS)])
         keys = profile.astype(np.int64) * len(edges) + np.searchsorted(edges, values, "right") - 1
         keys, cell, size = np.unique(keys, return_inverse=True, return_counts=True)
         starts = np.cumsum([0, *(len(each.labels) for each in attributes[:-1])])
-        value = np.bincount(cell, values) / size
-        return cls(attributes, cell, size, value, keys // len(edges), members + starts[:, None])
+        value, at_risk = np.bincount(cell, values) / size, np.bincount(cell, outcome == AT_RISK)
+        runs = np.bincount(keys // len(edges))
+        return cls(attributes, size.astype(float), value, at_risk, runs, members + starts[:, None])
+
+    @cached_property
+    def from_the_top(self) -> tuple[Array, Array]:
+        """The share of students at or above each value, and the values, highest first."""
+        order = np.argsort(-self.value)
+        return self.size[order].cumsum() / self.size.sum(), self.value[order]
 
     @property
     def groups(self) -> int:
@@ -69,12 +82,14 @@ class Cells:
 
     def spread(self, terms: Array) -> Array:
         """For each cell, the sum of its groups' terms."""
-        return terms[self.members].sum(0)[self.profile]
+        return terms[self.members].sum(0).repeat(self.runs)
 
     def gather(self, values: Array) -> Array:
         """For each group, the sum of its cells' values."""
-        by_profile = np.tile(np.bincount(self.profile, values), len(self.members))
-        return np.bincount(self.members.ravel(), by_profile, self.groups)
+        by_profile = np.add.reduceat(values, self.runs.cumsum() - self.runs)
+        return np.bincount(
+            self.members.ravel(), np.tile(by_profile, len(self.members)), self.groups
+        )
 
     def named(self, terms: Array, digits: int = 3) -> dict[str, dict[str, float]]:
         parts = np.split(terms, np.cumsum([len(each.labels) for each in self.attributes])[:-1])
@@ -82,6 +97,18 @@ class Cells:
             attribute.name: by_group(attribute, part, digits)
             for attribute, part in zip(self.attributes, parts, strict=True)
         }
+
+
+def softplus(log_odds: Array) -> tuple[Array, Array]:
+    """log(1 + exp(x)) and its slope, the chance. Fitting spends most of its time here."""
+    # Past 40, the value rises as x does and the slope is 1, to the last digit.
+    capped = log_odds.clip(-40, 40)
+    odds = np.exp(capped)
+    total = odds + 1
+    odds /= total
+    value = np.log(total, out=total)
+    value += np.maximum(log_odds - 40, 0, out=capped)
+    return value, odds
 
 
 def minimised(loss: Callable[[Array], tuple[float, Array]], bounds: list[Any]) -> Array:
@@ -98,8 +125,13 @@ def minimised(loss: Callable[[Array], tuple[float, Array]], bounds: list[Any]) -
 
 def calibrate(audit: Allocation, attributes: Sequence[str] = (), *, slopes: bool = False) -> Curve:
     """Fits a curve to students who all have an outcome, with terms for these attributes' groups."""
-    cells = Cells.of(level(audit), [*map(audit.attribute, attributes)] or [audit.ledger.everyone])
-    left = np.bincount(cells.of_student, audit.students.outcome == AT_RISK)
+    key = "curve", slopes, *attributes
+    return audit.ledger.keep(key, lambda: _calibrate(audit, attributes, slopes))
+
+
+def _calibrate(audit: Allocation, attributes: Sequence[str], slopes: bool) -> Curve:
+    groups = [*map(audit.attribute, attributes)] or [audit.ledger.everyone]
+    cells = Cells.of(level(audit), groups, audit.students.outcome)
     centre, unit = float(level(audit).mean()), float(level(audit).std()) or 1.0
     standard = (cells.value - centre) / unit
     # Measuring each term in its own standard errors makes the problem round, and so quick.
@@ -112,10 +144,11 @@ def calibrate(audit: Allocation, attributes: Sequence[str] = (), *, slopes: bool
         terms = flat.reshape(2, -1) * steps
         intercept, slope = (row[0] + cells.spread(row[1:]) for row in terms)
         log_odds = intercept + slope * standard
-        excess = cells.size * as_chance(log_odds) - left
+        cost, chance = softplus(log_odds)
+        excess = cells.size * chance - cells.at_risk
         gradient = np.array([[e.sum(), *cells.gather(e)] for e in (excess, excess * standard)])
         gradient[:, 1:] += terms[:, 1:] / STRAY**2
-        misfit = (cells.size * np.logaddexp(0, log_odds) - left * log_odds).sum()
+        misfit = cells.size @ cost - cells.at_risk @ log_odds
         return misfit + ((terms[:, 1:] / STRAY) ** 2).sum() / 2, (gradient * steps).ravel()
 
     found = minimised(loss, [(None, None)] * steps.size)

@@ -1,24 +1,198 @@
-"""Setting up a comparison: the choices, the held-out students and the tiers as they are."""
+"""Every remedy on equal terms: the same students, groupings and places."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, get_args
+
+import msgspec
 
 from ews_core.auditing import Audit
 from ews_core.auditing.ledger import Ledger
 from ews_core.auditing.scenarios import Scenario
+from ews_core.auditing.tables import Row
 from ews_core.errors import InputError
 from ews_core.remedies import catalogue
-from ews_core.remedies.comparison import Comparison, known_names, several
+from ews_core.remedies.applying import origin_of
+from ews_core.remedies.catalogue.joint import weighted
 from ews_core.remedies.evidence import Choices, Evidence
-from ews_core.remedies.holdout import JudgeOn, hold_out, read_earlier
+from ews_core.remedies.holdout import Holdout, JudgeOn, hold_out, read_earlier
 from ews_core.remedies.judging import Result
-from ews_core.remedies.replicas import Workshop, is_audit_of
-from ews_core.remedies.rule import scores_of
+from ews_core.remedies.placing import audit_of, scenario_of
+from ews_core.remedies.recommending import Recommendation, recommend
+from ews_core.remedies.replicas import Retrained, Workshop, has_learnt_from_validation, is_audit_of
+from ews_core.remedies.rule import Rule, scores_of
 from ews_core.settings import Settings, Tiers
 from ews_core.study import Study
+from ews_core.wording import counted
 
 if TYPE_CHECKING:
-    from ews_core.models import Recipe, Replica
+    import pandas as pd
+
+    from ews_core.models import Replica
+
+Progress = Callable[[float, str], None]
+MARGINS = (0.15, 0.10, 0.07, 0.05, 0.03, 0.02, 0.01, 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """`comparison["joint"]` is one remedy's `Result`; iterating gives them all."""
+
+    # The tiers as they are, on the judged students.
+    baseline: Result
+    holdout: Holdout
+    _audit: Audit
+    _evidence: Evidence
+    _settings: Settings | None
+    results: dict[str, Result] = field(default_factory=dict)
+    # The remedies that these records do not allow, each with what it lacks.
+    unavailable: dict[str, str] = field(default_factory=dict)
+    # No choice that `trying` changes moves the frontier, so its copies share this list.
+    _frontier: list[Row] = field(default_factory=list)
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self.results.values())
+
+    def __getitem__(self, name: str) -> Result:
+        (name,) = catalogue.known_names([name])
+        if name in self.unavailable:
+            raise InputError(f'The remedy "{name}" cannot be tried. {self.unavailable[name]}')
+        if name not in self.results:
+            raise InputError(f'"{name}" was not compared. Choose from {", ".join(self.results)}.')
+        return self.results[name]
+
+    def __repr__(self) -> str:
+        return f"{self.recommendation} {self.terms}"
+
+    @property
+    def with_baseline(self) -> list[Result]:
+        return [self.baseline, *self]
+
+    @property
+    def attribute(self) -> str:
+        """What the remedies for one attribute aim at."""
+        return self._evidence.attribute
+
+    @property
+    def choices(self) -> Choices:
+        return self._evidence.choices
+
+    @cached_property
+    def recommendation(self) -> Recommendation:
+        return recommend(self.baseline, self)
+
+    @property
+    def terms(self) -> str:
+        """Who was learnt from and who was judged, in a sentence or two."""
+        holdout = self.holdout
+        who = "" if holdout.judged_on == "everyone" else f"{holdout.judged_on}, "
+        text = f"Fitted to {holdout.fitted_to}; judged on {who}{counted(holdout.judged.sum())}."
+        if holdout.measured:
+            return text
+        if self.baseline.has_reach:
+            return (
+                f"{text} Reach, false alarms and their gaps are expected from the scores, not "
+                "measured."
+            )
+        return f"{text} Only flagging can be compared."
+
+    def table(self) -> "pd.DataFrame":
+        """Each remedy's figures, its gaps as "ATTRIBUTE: METRIC", and what it harms."""
+        import pandas as pd
+
+        rows = []
+        for result in self.with_baseline:
+            row = result.as_row()
+            for name, gaps in result.gaps.items():
+                for metric, gap in gaps.items():
+                    row[f"{name}: {metric}"] = gap.value
+                    row[f"{name}: {metric}_interval"] = gap.interval
+            rows.append(row | {"warnings": "; ".join(map(str, result.warnings))})
+        return pd.DataFrame(rows).set_index("remedy")
+
+    def moves(self) -> "pd.DataFrame":
+        """For each remedy and group, how many students gain a flag and how many lose one."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            {"remedy": result.name, "attribute": name, **row}
+            for result in self
+            for name in result.gaps
+            for row in result.moves(name)
+        )
+
+    def frontier(self) -> list[Row]:
+        """Reach and the reach gaps as they are, then as the margin tightens."""
+        if self.baseline.has_reach and not self._frontier:
+            self._frontier[:] = [self._point(margin) for margin in (None, *MARGINS)]
+        return self._frontier
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `ews-audit remedies --json` prints."""
+        return {
+            "students": int(self.holdout.judged.sum()),
+            "held_out": self.holdout.method,
+            "basis": self.baseline.as_row()["basis"],
+            "terms": self.terms,
+            "attribute": self.attribute,
+            "recommendation": asdict(self.recommendation),
+            "baseline": self.baseline.to_dict(),
+            "remedies": {result.name: result.to_dict() for result in self},
+            "unavailable": self.unavailable,
+        }
+
+    def trying(
+        self, only: Iterable[str], *, progress: Progress | None = None, **changes: float
+    ) -> "Comparison":
+        """This comparison with these remedies fitted too, or again with other choices."""
+        evidence, known = copy(self._evidence), catalogue.remedies()
+        evidence.choices = replace(evidence.choices, **changes)  # type: ignore[arg-type]
+        wanted, unavailable = catalogue.known_names(only), dict(self.unavailable)
+        results, margin = dict(self.results), f"±{evidence.choices.margin * 100:g}"
+        slow = [name for name in wanted if known[name].retrains]
+        for name in wanted:
+            title = known[name].title.format(attribute=evidence.attribute, margin=margin)
+            if evidence.workshop and progress and name in slow:
+                evidence.workshop.report(progress, title, slow.index(name), len(slow))
+            try:
+                rule = known[name].fit(evidence)
+            except InputError as error:
+                unavailable[name] = str(error)
+            else:
+                results[name] = self._judge(name, title, rule)
+        results = {name: results[name] for name in known if name in results}
+        return replace(self, _evidence=evidence, results=results, unavailable=unavailable)
+
+    def everyone(self, name: str) -> Audit:
+        """The remedy on all the students, judged or not, with one set of cut-offs."""
+        result = self[name]
+        assert result.rule is not None
+        if self.holdout.method == "current_cohort":
+            # These are the tiers that people will act on, so they are exactly those judged.
+            return result.audit
+        return audit_of(scenario_of(result.rule, self._audit, None, result.scored), self._audit)
+
+    def _judge(self, name: str, title: str, rule: Rule) -> Result:
+        before, workshop, scored = self.baseline, self._evidence.workshop, None
+        if workshop and isinstance(rule, Retrained):
+            scored = workshop.scored(rule, before.audit)
+        fitted_to = "the replica's training students" if scored else self.holdout.fitted_to
+        origin = origin_of(rule, self._audit, self._settings, title, fitted_to)
+        rule = msgspec.structs.replace(rule, origin=origin)
+        return replace(before, name=name, title=title, rule=rule, before=before, scored=scored)
+
+    def _point(self, margin: float | None) -> Row:
+        result = self.baseline
+        if margin is not None:
+            result = self._judge("frontier", "", weighted(self._evidence, margin))
+        return {
+            "margin": margin,
+            "reached": result.reach,
+            "non_completers_reached": float(result.tally().tp.sum()),
+            "gaps": {name: result.gaps[name]["eod"].value for name in self.choices.attributes},
+        }
 
 
 def compare(
@@ -36,7 +210,7 @@ def compare(
     replica: "Replica | None" = None,
     settings: Settings | None = None,
     retrain: bool = False,
-    progress: Callable[[float, str], None] | None = None,
+    progress: Progress | None = None,
     threads: int = 0,
 ) -> Comparison:
     """Fits each remedy, and judges it on students whose outcomes it never saw.
@@ -56,32 +230,39 @@ def compare(
     scores_of(audit)
     if audit.ledger.priority is not None:
         audit = Audit(Ledger(audit.students), audit.tiers, audit.tolerances)
-    together = tuple(dict.fromkeys(several(attributes or audit.students.attributes)))
+    together = tuple(dict.fromkeys(_several(attributes or audit.students.attributes)))
     if not together:
         raise InputError("Remedies compare groups. Choose at least one attribute (--group).")
     for name in (*together, attribute):
         audit.attribute(name)
     if judge_on not in get_args(JudgeOn):
         raise InputError(f'Judge on "finished" or "current" cohorts, not "{judge_on}".')
-    wanted = known_names(names(retrains=False) if only is None else only)
-    wanted += names(retrains=True) if retrain else []
-    workshop = None
+    wanted = catalogue.known_names(
+        catalogue.names(retrains=False) if only is None else _several(only)
+    )
+    wanted += catalogue.names(retrains=True) if retrain else []
+    workshop, teacher = None, None
     if replica is not None:
         settings = settings or replica.held_out()[1]
         workshop = Workshop(replica, audit, settings, threads)
         if earlier is None and replica.is_in("validation").any():
-            earlier = replica.students("validation")[0]
+            teacher = replica
             trust_scores |= has_learnt_from_validation(replica.card.recipe)
     choices = Choices(attribute, together, margin, high_chance, medium_chance, trust_scores)
-    other = None if earlier is None else read_earlier(earlier, settings, audit.students)
-    holdout = hold_out(audit, judge_on, other)
+
+    def split() -> Holdout:
+        other = teacher.students("validation")[0] if teacher else earlier
+        learn = None if other is None else read_earlier(other, settings, audit.students)
+        return hold_out(audit, judge_on, learn)
+
+    # No cut-off changes who is held out, or what is learnt from the others' outcomes.
+    key = "holdout", judge_on, teacher
+    holdout = audit.ledger.keep(key, split) if earlier is None else split()
     evidence = Evidence(audit, holdout, choices, workshop)
-    judged = audit if holdout.judged.all() else audit.among(holdout.judged)
+    today = Audit(holdout.counted, audit.tiers, audit.tolerances)
     has_chances = holdout.learn is not None or audit.probability is not None
-    expected = evidence.curve(audit) if has_chances and not holdout.measured else None
-    baseline = Result(
-        "baseline", "Tiers as they are", judged, Scenario(audit.tiers), expected, holdout.measured
-    )
+    expected = evidence.curve.kept(today) if has_chances and not holdout.measured else None
+    baseline = Result("baseline", "Tiers as they are", today, expected, holdout.measured)
     comparison = Comparison(baseline, holdout, audit, evidence, settings)
     return comparison.trying(wanted, progress=progress)
 
@@ -99,14 +280,5 @@ def tiers_without_remedy(study: Study) -> Tiers:
     return rule.origin.tiers if rule and rule.sets_places else study.settings.tiers
 
 
-def has_learnt_from_validation(recipe: "Recipe") -> bool:
-    """If so, calibrating on the validation students would make the same correction twice.
-
-    SMOTE's scores are inflated however they were fitted, so they are always calibrated.
-    """
-    return recipe.refit and not recipe.smote
-
-
-def names(*, retrains: bool) -> list[str]:
-    """The remedies that train another model, or those that work on scores alone."""
-    return [name for name, remedy in catalogue.remedies().items() if remedy.retrains == retrains]
+def _several(given: Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)

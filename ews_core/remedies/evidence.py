@@ -1,21 +1,20 @@
 """All that a remedy may look at while it is fitted. The judged outcomes are not in it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ews_core.auditing import Audit
 from ews_core.auditing.allocation import Allocation
-from ews_core.auditing.counts import Array, Tally, axis, sums
-from ews_core.auditing.ledger import Ledger
+from ews_core.auditing.counts import OUTCOMES, Array, Tally, axis, sums
 from ews_core.errors import InputError
-from ews_core.records.students import UNKNOWN, Attribute, Students
+from ews_core.records.students import Attribute
 from ews_core.remedies.chances import Curve, calibrate
-from ews_core.remedies.holdout import Holdout, subset
+from ews_core.remedies.holdout import Holdout
 from ews_core.remedies.replicas import Workshop
-from ews_core.remedies.rule import Rule, level_at
+from ews_core.remedies.rule import Rows, Rule, level_at
 from ews_core.settings import Tiers
 
 STEPS = 2000
@@ -77,16 +76,12 @@ class Evidence:
     ) -> None:
         self.choices, self.workshop = choices, workshop
         # Remedies aim at the line between flagged and not, with today's share above it.
-        self.share = float(audit.is_flagged[holdout.target].mean())
-
-        def audited(students: Students) -> Audit:
-            return Audit(Ledger(students), Tiers(high_share=self.share, medium_share=0), tolerances)
-
-        tolerances, target = audit.tolerances, subset(audit.students, holdout.target)
+        self.share = float((audit.is_flagged & holdout.target).sum() / holdout.target.sum())
+        tiers, tolerances = Tiers(high_share=self.share, medium_share=0), audit.tolerances
         # The students that the rule is for, without their outcomes.
-        self.present = audited(replace(target, outcome=np.full(len(target), UNKNOWN, np.int8)))
+        self.present = Audit(holdout.present, tiers, tolerances)
         # Other students, who all have an outcome.
-        self.past = None if holdout.learn is None else audited(holdout.learn)
+        self.past = Audit(holdout.past, tiers, tolerances) if holdout.past else None
         self.fewest = max(FEWEST_FOR_OWN_RULE, tolerances.min_group)
 
     def with_outcomes(self) -> Audit:
@@ -98,6 +93,16 @@ class Evidence:
         if self.workshop is None:
             raise InputError("It trains another model. Train a replica first (--replica).")
         return self.workshop
+
+    def large(self, sizes: Array, who: str) -> Array:
+        """Which groups of the attribute, with so many of `who` each, can have their own rule."""
+        found = sizes >= self.fewest
+        if found.sum() < 2:
+            raise InputError(
+                f"It needs two groups of {self.attribute} with {self.fewest} {who} each to learn "
+                "from. Merge groups, or add a cohort."
+            )
+        return found
 
     @cached_property
     def curve(self) -> Curve:
@@ -121,18 +126,18 @@ class Evidence:
 
         def surely(name: str) -> tuple[float, float]:
             audit = self.past or self.present
-            chance = audit.probability if self.past is None else None
-            tally = tally_of(audit, audit.attribute(name), chance=chance)
+            tally = tally_of(audit, [name], audit.probability) if self.past is None else None
             gap = audit.tier_gaps(name, tally)["eod" if has_reach else "spd"]
             return (gap.interval[0], gap.value or 0) if gap.interval else (-1, 0)
 
         return max(self.choices.attributes, key=surely)
 
-    def sweep(self, *, outcomes: bool = True) -> Sweep:
-        """Of past outcomes, or failing those of expected ones. Without, of present students."""
-        if outcomes and self.past is not None:
+    @cached_property
+    def sweep(self) -> Sweep:
+        """Of past outcomes or, failing those, of expected ones."""
+        if self.past is not None:
             return sweep(self.past, self.attribute)
-        return sweep(self.present, self.attribute, self.curve(self.present) if outcomes else None)
+        return sweep(self.present, self.attribute, self.curve.kept(self.present))
 
 
 def sweep(
@@ -144,22 +149,33 @@ def sweep(
     if chance is None:
         tally = audit.counts(attribute).above(places)
     else:
-        step = np.searchsorted(places, audit.ranking.rank, "right"), len(places)
-        flagged = _expected(chance, None, step, axis(attribute)).cumsum(0)
+        step = np.bincount(places, minlength=len(chance)).cumsum()[audit.ranking.rank]
+        flagged = _expected(chance, (step, len(places)), axis(attribute)).cumsum(0)
         tally = Tally(flagged, flagged[-1])
     now = int(np.searchsorted(places, audit.flagged_places))
     return Sweep(attribute, level_at(audit, places), tally, now)
 
 
-def tally_of(audit: Allocation, *attributes: Attribute, chance: Array | None) -> Tally:
-    """The engine's tally or, given chances, the one to expect once the outcomes are in."""
+def tally_of(
+    audit: Allocation,
+    attributes: Sequence[str],
+    chance: Array | None,
+    rows: Rows = slice(None),
+    flagged: Array | None = None,
+) -> Tally:
+    """Of the students in `rows`, flagged as in the audit unless said, with an axis for each
+    attribute. Given chances, it is the tally to expect once the outcomes are in.
+    """
+    groups = [*map(audit.attribute, attributes)] or [audit.ledger.everyone]
+    axes = [(each.codes[rows], len(each.labels)) for each in groups]
+    axes.insert(0, (audit.is_flagged[rows] if flagged is None else flagged, 2))
     if chance is None:
-        return audit.cross_tally(*attributes)
-    axes = (audit.is_flagged, 2), *map(axis, attributes)
-    table = _expected(chance, audit.students.selected, *axes)
+        table = sums(*axes, (audit.students.outcome[rows], OUTCOMES), where=None)
+    else:
+        table = _expected(chance[rows], *axes)
     return Tally(table[1], table.sum(0))
 
 
-def _expected(chance: Array, where: Array | None, *axes: tuple[Array, int]) -> Array:
-    everyone, at_risk = (sums(*axes, weights=weights, where=where) for weights in (None, chance))
+def _expected(chance: Array, *axes: tuple[Array, int]) -> Array:
+    everyone, at_risk = (sums(*axes, weights=weights, where=None) for weights in (None, chance))
     return np.stack([everyone - at_risk, at_risk, np.zeros_like(at_risk)], axis=-1).clip(0)

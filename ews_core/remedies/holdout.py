@@ -1,14 +1,17 @@
 """Whose outcomes remedies learn from, and on whom they are judged. Nobody is on both sides."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 from msgspec.structs import replace as changed
 
 from ews_core.auditing.allocation import Allocation
-from ews_core.auditing.counts import Array
+from ews_core.auditing.counts import OUTCOMES, Array
 from ews_core.auditing.intervals import SEED
+from ews_core.auditing.ledger import Ledger
+from ews_core.auditing.subgroups import profiles
 from ews_core.errors import InputError
 from ews_core.library import as_records
 from ews_core.records import prepare
@@ -22,11 +25,12 @@ from ews_core.records.students import (
     Students,
 )
 from ews_core.records.wording import key
-from ews_core.remedies.rule import scale_of, scores_of
+from ews_core.remedies.rule import scale_of
 from ews_core.settings import Settings
 from ews_core.wording import counted, listed
 
 JudgeOn = Literal["finished", "current"]
+Method = Literal["later_cohort", "current_cohort", "earlier_records", "half", "scores_alone"]
 
 # The fewest students of each outcome to learn from, and to be judged on.
 FEWEST = 20
@@ -38,7 +42,7 @@ STRANGERS = 0.2
 
 @dataclass(frozen=True, eq=False)
 class Holdout:
-    method: Literal["later_cohort", "current_cohort", "earlier_records", "half", "scores_alone"]
+    method: Method
     # The students whose outcomes may be read, if there are any.
     learn: Students | None
     # Masks over the audit's students: those judged, and those whose scores a rule is made for.
@@ -48,39 +52,60 @@ class Holdout:
     measured: bool
     fitted_to: str
     judged_on: str
+    # All the audit's students, of whom only the judged are counted.
+    counted: Ledger
+
+    @cached_property
+    def past(self) -> Ledger | None:
+        return None if self.learn is None else Ledger(self.learn)
+
+    @cached_property
+    def present(self) -> Ledger:
+        """The students that a rule is for, without their outcomes."""
+        target = subset(self.counted.students, self.target)
+        return Ledger(replace(target, outcome=np.full(len(target), UNKNOWN, np.int8)))
 
 
 def hold_out(audit: Allocation, judge_on: JudgeOn, earlier: Students | None = None) -> Holdout:
     students = audit.students
     counts = np.ones(len(students), bool) if students.selected is None else students.selected
     known = counts & (students.outcome != UNKNOWN)
+
+    def split(
+        method: Method, learn: Students | None, judged: Array, names: str, *, measured: bool
+    ) -> Holdout:
+        fitted_to = "the scores alone"
+        if learn is not None:
+            where = "drawn at random" if method == "half" else "in earlier cohorts"
+            where = "outside this audit" if learn is earlier else where
+            fitted_to = f"the outcomes of {counted(len(learn))} {where}"
+        target = counts if method == "half" else judged
+        ledger = audit.ledger.changed(selected=None if judged.all() else judged)
+        return Holdout(method, learn, judged, target, measured, fitted_to, names, ledger)
+
     if judge_on == "current" and (waiting := current_cohorts(audit)):
         judged, names = _members(audit, waiting)
         past = known & ~judged
         learn = subset(students, past) if _enough(students.outcome[past]) else earlier
-        fitted_to = _outcomes_of(learn, "in earlier cohorts") if learn else "the scores alone"
-        return Holdout("current_cohort", learn, judged, judged, False, fitted_to, names)
+        return split("current_cohort", learn, judged, names, measured=False)
     if earlier is not None:
-        fitted_to = _outcomes_of(earlier, "outside this audit")
         judged, names = counts, "everyone"
         if current_cohorts(audit):
             judged, names = _members(audit, _cohorts(audit)[0])
-        measured = _enough(students.outcome[judged]) and _mostly(known & judged, judged)
-        return Holdout("earlier_records", earlier, judged, judged, measured, fitted_to, names)
+        measured = _enough(students.outcome[judged]) and 2 * known[judged].sum() > judged.sum()
+        return split("earlier_records", earlier, judged, names, measured=bool(measured))
     if latest := _latest_cohorts(audit):
         judged, names = _members(audit, latest)
         assert students.cohort is not None
         past = known & (students.cohort.codes < min(latest))
         if _enough(students.outcome[past]) and _enough(students.outcome[judged]):
-            learn = subset(students, past)
-            fitted_to = _outcomes_of(learn, "in earlier cohorts")
-            return Holdout("later_cohort", learn, judged, judged, True, fitted_to, names)
-    half = known & _half(audit)
-    if _enough(students.outcome[half]) and _enough(students.outcome[known & ~half]):
-        learn = subset(students, half)
-        fitted_to = _outcomes_of(learn, "drawn at random")
-        return Holdout("half", learn, counts & ~half, counts, True, fitted_to, "the others")
-    return Holdout("scores_alone", None, counts, counts, False, "the scores alone", "everyone")
+            return split("later_cohort", subset(students, past), judged, names, measured=True)
+    if _enough(students.outcome[known]):
+        half = known & _half(audit)
+        if _enough(students.outcome[half]) and _enough(students.outcome[known & ~half]):
+            learn = subset(students, half)
+            return split("half", learn, counts & ~half, "the others", measured=True)
+    return split("scores_alone", None, counts, "everyone", measured=False)
 
 
 def read_earlier(source: Any, settings: Settings | None, like: Students) -> Students | None:
@@ -127,14 +152,15 @@ def current_cohorts(audit: Allocation) -> list[int]:
 
 def subset(students: Students, kept: Array) -> Students:
     """Some students as if they were everyone. Groups keep their codes."""
+    rows = slice(None) if kept.all() else np.flatnonzero(kept)
 
     def some(attribute: Attribute) -> Attribute:
-        return replace(attribute, codes=attribute.codes[kept])
+        return replace(attribute, codes=attribute.codes[rows])
 
     return Students(
-        outcome=students.outcome[kept],
+        outcome=students.outcome[rows],
         attributes={name: some(attribute) for name, attribute in students.attributes.items()},
-        scores=students.scores and replace(students.scores, values=students.scores.values[kept]),
+        scores=students.scores and replace(students.scores, values=students.scores.values[rows]),
     )
 
 
@@ -168,20 +194,14 @@ def _members(audit: Allocation, codes: list[int]) -> tuple[Array, str]:
 def _half(audit: Allocation) -> Array:
     """Seeded lots, drawn in an order that the order of the rows does not change."""
     students = audit.students
-    groups = [students.attributes[name].codes for name in sorted(students.attributes)]
-    order = np.lexsort([students.outcome, *groups, scores_of(audit).risk])
+    profile, members = profiles([students.attributes[n] for n in sorted(students.attributes)[::-1]])
+    safety = -audit.ledger.ranking("score").rank.astype(np.int64)
+    keys = (safety * members.shape[1] + profile) * OUTCOMES + students.outcome
+    order = np.argsort(keys, kind="stable")
     half = np.empty(len(order), bool)
     half[order] = np.random.default_rng(SEED).permutation(len(order)) % 2 == 0
     return half
 
 
-def _outcomes_of(students: Students, where: str) -> str:
-    return f"the outcomes of {counted(len(students))} {where}"
-
-
 def _enough(outcome: Array) -> bool:
     return min((outcome == AT_RISK).sum(), (outcome == COMPLETED).sum()) >= FEWEST
-
-
-def _mostly(part: Array, whole: Array) -> bool:
-    return 2 * int(part.sum()) > int(whole.sum())

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ews_core.remedies.harms import NOTABLE
 from ews_core.remedies.judging import Result
-from ews_core.wording import points
+from ews_core.remedies.rule import UNLAWFUL
+from ews_core.wording import counted, points
 
 # The most reach that a recommended remedy may cost.
 DEAREST = 0.03
@@ -27,7 +29,7 @@ class Recommendation:
 
 def sure_gaps(result: Result) -> float:
     """The lower bounds of the reach gaps, added up: the part that chance does not explain."""
-    return sum(gaps["eod"].interval[0] for gaps in result.gaps.values() if gaps["eod"].interval)
+    return sum(_surely(result, name) for name in result.gaps)
 
 
 def recommend(before: Result, results: Iterable[Result]) -> Recommendation:
@@ -49,11 +51,11 @@ def recommend(before: Result, results: Iterable[Result]) -> Recommendation:
         )
 
     def cost(result: Result) -> float:
-        return before.figures["reached"] - result.figures["reached"]
+        return before.reach - result.reach
 
     # Ties can keep a rule from filling exactly the same places.
     slack = 0.02 * before.tally().n_flagged.sum() + 1
-    same = [each for each in results if abs(each.figures["extra_places"]) <= slack]
+    same = [each for each in results if abs(each.extra_places) <= slack]
     narrower = [each for each in same if sure_gaps(each) <= present * 2 / 3]
     if not narrower:
         return Recommendation(
@@ -72,33 +74,53 @@ def recommend(before: Result, results: Iterable[Result]) -> Recommendation:
     least = min(map(sure_gaps, sound))
     best = min(
         (each for each in sound if sure_gaps(each) <= least + NEAR),
-        key=lambda each: (each.uses_groups, _all_gaps(each) + cost(each)),
+        key=lambda each: (each.uses_groups, sum(_gap(each, n) for n in each.gaps) + cost(each)),
     )
-    return Recommendation(best.name, _reason(before, best), tuple(_caveats(best)))
+    return Recommendation(best.name, _reason(before, best), tuple(_caveats(before, best)))
 
 
-def _all_gaps(result: Result) -> float:
-    return sum(gaps["eod"].value or 0 for gaps in result.gaps.values())
+def _gap(result: Result, attribute: str) -> float:
+    return result.gaps[attribute]["eod"].value or 0
+
+
+def _surely(result: Result, attribute: str) -> float:
+    return (result.gaps[attribute]["eod"].interval or (0,))[0]
+
+
+def _goes(before: Result, after: Result, attribute: str) -> str:
+    return (
+        f"reach gap by {attribute} {'goes' if after.measured else 'is expected to go'} from "
+        f"{_gap(before, attribute) * 100:.0f} to {points(_gap(after, attribute))}"
+    )
 
 
 def _reason(before: Result, best: Result) -> str:
-    def gap(result: Result, name: str) -> float:
-        return result.gaps[name]["eod"].value or 0
-
-    def surely(result: Result, name: str) -> float:
-        return (result.gaps[name]["eod"].interval or (0,))[0]
-
-    name = max(before.gaps, key=lambda name: surely(before, name) - surely(best, name))
-    goes = "goes" if best.measured else "is expected to go"
+    name = max(before.gaps, key=lambda name: _surely(before, name) - _surely(best, name))
     return (
-        f"“{best.title}” is recommended: with the same "
-        f"places, the reach gap by {name} {goes} from {gap(before, name) * 100:.0f} to "
-        f"{points(gap(best, name))}, and {best.reach_against(before)}."
+        f"“{best.title}” is recommended: with the same places, the {_goes(before, best, name)}, "
+        f"and {best.change_in_reach}."
     )
 
 
-def _caveats(best: Result) -> Iterable[str]:
+def _caveats(before: Result, best: Result) -> Iterable[str]:
     if best.uses_groups:
-        yield "It uses a student's group to decide, which is unlawful in some places."
+        yield UNLAWFUL
     if best.warnings:
         yield f"Under it, {best.warnings[0]}."
+    # A reader who sees a gap grow with no mark on it is owed the reason.
+    notable = before.audit.tolerances.rate * NOTABLE
+    for name, gaps in best.gaps.items():
+        pair, grown = gaps["eod"].between, _gap(best, name) - _gap(before, name)
+        if pair and grown > notable and not _surely(best, name):
+            labels, was, now = (
+                before.audit.attribute(name).labels,
+                before.tally(name),
+                best.tally(name),
+            )
+            at = min(map(labels.index, pair), key=now.at_risk.__getitem__)
+            had, has = round(was.tp[at]), round(now.tp[at])
+            change = f", of whom it reaches {has:,} rather than {had:,}" * (had != has)
+            yield (
+                f"The {_goes(before, best, name)}, which could be chance: “{labels[at]}” has only "
+                f"{counted(now.at_risk[at], 'non-completer')}{change}."
+            )

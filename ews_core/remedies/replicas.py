@@ -20,7 +20,7 @@ from ews_core.remedies.rule import Rule, Table, scores_of
 from ews_core.settings import Settings
 
 if TYPE_CHECKING:
-    from ews_core.models import Activity, Model, Replica
+    from ews_core.models import Activity, Model, Recipe, Replica
 
 SCORE = "Score under the remedy"
 
@@ -107,6 +107,14 @@ class Workshop:
     def scored(self, rule: Retrained, judged: Audit) -> Audit:
         students = replace(judged.students, scores=Scores(self._scores[rule.model], certain_at=1))
         return Audit(Ledger(students), judged.tiers, judged.tolerances)
+
+
+def has_learnt_from_validation(recipe: "Recipe") -> bool:
+    """If so, calibrating on the validation students would make the same correction twice.
+
+    SMOTE's scores are inflated however they were fitted, so they are always calibrated.
+    """
+    return recipe.refit and not recipe.smote
 
 
 def is_audit_of(replica: "Replica", audit: Allocation) -> bool:

@@ -1,7 +1,7 @@
 """What every remedy ends in: a rule that a person can read, save and apply to another cohort."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, ClassVar, Literal
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -16,12 +16,16 @@ from ews_core.settings import Settings, Tiers
 if TYPE_CHECKING:
     from ews_core.models import Activity
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Chances of exactly 0 and 1 have no log-odds.
 EDGE = 1e-6
+UNLAWFUL = "It uses a student's group to decide, which is unlawful in some places."
 
 Scale = Literal["probability", "percent", "points"]
 Table = list[dict[str, str]]
+# Some of an audit's students, by position.
+Rows = Array | slice
+T = TypeVar("T")
 
 
 class Origin(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -36,6 +40,8 @@ class Origin(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     medium_share: float = 0.27
     flagged: Literal["high", "medium"] = "high"
     quota_per: Literal["population", "cohort", ""] = ""
+    # The population or cohort column. Format 1 lacks it, and differs in nothing else.
+    quota_column: str = ""
     id: str = ""
     score: str = ""
     bands: dict[str, tuple[float, ...]] = {}
@@ -85,7 +91,7 @@ class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
         raise NotImplementedError
 
     def table(self, audit: Allocation) -> Table:
-        """The rule as rows of text, with cut-offs as they fall in its own `audit`."""
+        """The rule as rows of text, with cut-offs as they fall among those whom `audit` counts."""
         raise NotImplementedError
 
     def scored(
@@ -105,6 +111,22 @@ def scores_of(audit: Allocation) -> Scores:
             "Remedies need a score. Name a score column (--score), or train a replica."
         )
     return audit.students.scores
+
+
+def rows_counted(audit: Allocation) -> Array:
+    size, selected = len(audit.students), audit.students.selected
+    return audit.ledger.keep(
+        "rows counted", lambda: np.arange(size) if selected is None else np.flatnonzero(selected)
+    )
+
+
+def latest(audit: Allocation, name: str, made_for: object, compute: Callable[[], T]) -> T:
+    """As `Ledger.keep`, for something so large that only the last one made is kept."""
+    slot: dict[str, Any] = audit.ledger.keep(("latest", name), dict)
+    kept = slot.get(name)
+    if kept is None or kept[0] != made_for:
+        kept = slot[name] = made_for, compute()
+    return kept[1]
 
 
 def scale_of(students: Students) -> Scale:
@@ -149,9 +171,8 @@ def as_score(audit: Allocation, at_level: float) -> str:
 def looked_up(attribute: Attribute, values: Mapping[str, float]) -> Array:
     """Each student's group's value. A group that the rule has never seen gets no adjustment."""
     known = {key(group): value for group, value in values.items()}
-    return np.array([known.get(key(label), 0) for label in attribute.labels], float)[
-        attribute.codes
-    ]
+    by_code = np.array([known.get(key(label), 0) for label in attribute.labels], float)
+    return by_code[attribute.codes]
 
 
 def by_group(attribute: Attribute, values: Array, digits: int = 3) -> dict[str, float]:

@@ -6,10 +6,10 @@ import numpy as np
 import plotly.graph_objects as go
 
 from ews_core.auditing.gaps import Gap
-from ews_core.remedies import Comparison
+from ews_core.remedies import Comparison, Result
 from ews_core.report import marks, remedy_tables
 from ews_core.report.style import ACCENT, CONCERN, NEUTRAL, PALETTE, chart_text, figure
-from ews_core.wording import MISSING
+from ews_core.wording import MISSING, signed
 
 # Each column of the chart is one unit wide: its figures, then its dots from START to END.
 START, END = 0.3, 0.95
@@ -18,9 +18,10 @@ START, END = 0.3, 0.95
 def comparison_chart(comparison: Comparison, metric: str) -> go.Figure:
     """A row for each remedy and a column for each attribute's gap, then what the remedy costs.
 
-    Each column has its own scale, on which a dotted line marks the tolerance.
+    Each column has its own scale, on which a dotted line marks the tolerance. The recommended
+    remedy is shaded.
     """
-    results, names = [comparison.baseline, *comparison], list(comparison.baseline.gaps)
+    results, names = comparison.with_baseline, list(comparison.baseline.gaps)
     chart = marks.row_chart([remedy_tables.label(result) for result in results], row_height=27)
     tolerance = comparison.baseline.audit.tolerances.rate
     for column, name in enumerate(names):
@@ -28,10 +29,10 @@ def comparison_chart(comparison: Comparison, metric: str) -> go.Figure:
         _gap_column(
             chart, column, [result.gaps[name][metric] for result in results], opened, tolerance
         )
-    figures = {"Places": [_change(result.figures.get("extra_places")) for result in results]}
+    figures = {"Places": [_places(result) for result in results]}
     if comparison.baseline.has_reach:
         figures["Reached" if comparison.holdout.measured else "Exp. reach"] = [
-            f"{result.figures['reached']:.1%}" for result in results
+            f"{result.reach:.1%}" for result in results
         ]
         figures["Harms"] = [
             f"{remedy_tables.OPENED} {len(result.warnings)}" if result.warnings else MISSING
@@ -51,6 +52,10 @@ def comparison_chart(comparison: Comparison, metric: str) -> go.Figure:
         showgrid=False,
         zeroline=False,
     )
+    if best := comparison.recommendation.name:
+        row = results.index(comparison[best])
+        band = {"xref": "paper", "x0": 0, "x1": 1, "y0": row - 0.5, "y1": row + 0.5}
+        chart.add_shape(type="rect", fillcolor=ACCENT, opacity=0.14, line_width=0, **band)
     return chart.update_layout(height=50 + 27 * len(results), showlegend=False)
 
 
@@ -98,8 +103,10 @@ def _texts(chart: go.Figure, x: float, texts: Sequence[str], position: str) -> N
     )
 
 
-def _change(count: int | None) -> str:
-    return f"{count:+,}".replace("-", "−") if count else "same" if count == 0 else MISSING
+def _places(result: Result) -> str:
+    if result.before is None:
+        return MISSING
+    return signed(result.extra_places) if result.extra_places else "same"
 
 
 def frontier_chart(comparison: Comparison) -> go.Figure:

@@ -1,16 +1,18 @@
 """A comparison of remedies as tables of text, the same on the page and in a terminal."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+
+from ews_core.auditing.metrics import TIER_METRICS
 from ews_core.remedies import Comparison, Result
+from ews_core.remedies.rule import UNLAWFUL
 from ews_core.report.columns import cell
 from ews_core.wording import MISSING, percent
 
 Columns = dict[str, list[str]]
 
 USES_GROUPS, OPENED = "†", "▲"
-KEY = (
-    f"{USES_GROUPS} uses a student's group at decision time, which is unlawful in some places. "
-    f"{OPENED} marks a gap that a remedy widens, or an intersection that it harms."
-)
+KEY = f"{USES_GROUPS} {UNLAWFUL} {OPENED} It widens a gap, or harms an intersection."
 
 
 def label(result: Result) -> str:
@@ -26,9 +28,27 @@ def heading(comparison: Comparison, text: str) -> str:
     return text if comparison.holdout.measured else f"{text} (expected)"
 
 
+def metric_shown(comparison: Comparison, wanted: str = "eod") -> str:
+    """With no outcomes and no chances, the flagging gap is the only one."""
+    return wanted if comparison.baseline.has_reach else "spd"
+
+
+def gap_title(comparison: Comparison, metric: str) -> str:
+    name = TIER_METRICS[metric].label
+    return f"{name if metric == 'spd' else heading(comparison, name)} in points, with 95% intervals"
+
+
+def not_tried(comparison: Comparison, names: Iterable[str]) -> list[str]:
+    """A sentence for each reason that kept any of these remedies out."""
+    by_reason = defaultdict(list)
+    for name in filter(comparison.unavailable.__contains__, names):
+        by_reason[comparison.unavailable[name]].append(name.replace("_", " "))
+    return [f"Not tried ({', '.join(some)}): {reason}" for reason, some in by_reason.items()]
+
+
 def overall(comparison: Comparison) -> Columns:
     """Places, who moves, reach, false alarms, AUC and calibration."""
-    results = [comparison.baseline, *comparison]
+    results = comparison.with_baseline
     table = {"Remedy": [label(result) for result in results]}
     for name, title in {
         "high": "High",
@@ -48,7 +68,7 @@ def overall(comparison: Comparison) -> Columns:
 
 def gaps(comparison: Comparison, metric: str) -> Columns:
     """One gap on every attribute, in points, and what else each remedy makes worse."""
-    results = [comparison.baseline, *comparison]
+    results = comparison.with_baseline
     table = {"Remedy": [label(result) for result in results]}
     for name in comparison.baseline.gaps:
         table[f"Gap by {name}"] = [

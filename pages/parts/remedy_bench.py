@@ -9,15 +9,18 @@ import streamlit as st
 from ews_core.auditing.metrics import TIER_METRICS
 from ews_core.auditing.scenarios import Scenario
 from ews_core.remedies import Comparison, compare_study
-from ews_core.remedies.comparing import names, tiers_without_remedy
+from ews_core.remedies.catalogue import names
+from ews_core.remedies.comparing import tiers_without_remedy
 from ews_core.remedies.holdout import current_cohorts
 from ews_core.remedies.replicas import is_audit_of
+from ews_core.report.remedy_tables import not_tried
+from ews_core.wording import listed
 from pages.parts import jobs
 from pages.parts.navigation import needs
 from pages.parts.text import note, plain, say
 from pages.parts.workspace import Workspace
 
-# Choices that change one remedy each, and so leave the others as they are.
+# Choices that leave the retrained remedies as they are.
 FINE = {"margin": 0.03, "high_chance": 0.5, "medium_chance": 0.25}
 COHORTS = {"finished": "The last finished", "current": "The one under way"}
 
@@ -54,20 +57,12 @@ class Bench:
             **options,
         )
 
-    def controls(self) -> str:
-        """Draws the choices that the whole comparison rests on, and gives the gap to show."""
-        audit, chosen = self.work.audit_of(self.without_remedy), self.chosen
-        known = list(audit.students.attributes)
-        chosen["attribute"] = chosen["attribute"] if chosen["attribute"] in known else None
-        chosen["attributes"] = [name for name in chosen["attributes"] if name in known]
-        metric = self.widget(
-            st.selectbox,
-            "Gap to show",
-            "metric",
-            options=list(TIER_METRICS),
-            format_func=lambda name: TIER_METRICS[name].label,
-            width=190,
-        )
+    def options(self, comparison: Comparison) -> None:
+        known = list(comparison.baseline.gaps)
+        if comparison.baseline.has_reach:
+            labels = {name: metric.label for name, metric in TIER_METRICS.items()}
+            options = {"options": list(labels), "format_func": labels.get, "width": 190}
+            self.widget(st.selectbox, "Gap to show", "metric", **options)
         self.widget(
             st.selectbox,
             "One-attribute remedies aim at",
@@ -85,14 +80,16 @@ class Bench:
             placeholder="Every attribute",
             width=400,
         )
-        if current_cohorts(audit):
+        if current_cohorts(self.work.audit_of(self.without_remedy)):
             options = {"options": list(COHORTS), "format_func": COHORTS.get, "width": 220}
             self.widget(st.selectbox, "Cohort to judge on", "judge_on", **options)
-        return metric
 
     def compared(self) -> Comparison:
         work, chosen = self.work, self.chosen
         audit = work.audit_of(self.without_remedy)
+        known = audit.students.attributes
+        chosen["attribute"] = chosen["attribute"] if chosen["attribute"] in known else None
+        chosen["attributes"] = [name for name in chosen["attributes"] if name in known]
         coarse = {name: chosen[name] for name in ("attribute", "attributes", "judge_on")}
         fine = {name: chosen[name] for name in FINE}
         fine["medium_chance"] = min(fine["medium_chance"], fine["high_chance"])
@@ -104,28 +101,23 @@ class Bench:
             self._made_for, self._job = made_for, None
         if self._job and self._job.result:
             self._comparison, self._job = self._job.result, None
-        made = vars(self._comparison.choices)
-        if changed := [name for name in fine if fine[name] != made[name]]:
-            again = {"frontier" if name == "margin" else "calibrated" for name in changed}
-            self._comparison = self._comparison.trying(again, **fine)
+        if not fine.items() <= vars(self._comparison.choices).items():
+            self._comparison = self._comparison.trying(names(retrains=False), **fine)
         return self._comparison
 
     def retraining(self) -> None:
         comparison, job, slow = self.compared(), self._job, names(retrains=True)
-        say(
-            "Four more remedies train another model: reweighing, leaving the attributes out, and "
-            "Fairlearn's correlation removal and reductions."
-        )
+        say(f"These remedies train another model: {listed(slow, len(slow)).replace('_', ' ')}.")
         if not self._has_replica:
             needs("They start from a replica. Train one, and audit its scores.", "model")
         elif job and job.is_active:
             jobs.watch(job, key="remedies")
         elif all(name in comparison.results | comparison.unavailable for name in slow):
-            for name in slow:
-                if name in comparison.results:
-                    say(comparison[name].sentence)
-                else:
-                    note(f"Not tried ({name.replace('_', ' ')}): {comparison.unavailable[name]}")
+            for result in comparison:
+                if result.name in slow:
+                    say(result.sentence)
+            for sentence in not_tried(comparison, slow):
+                note(sentence)
         else:
             if job and job.error:
                 st.error(plain(job.error))

@@ -8,6 +8,7 @@ from ews_core import remedies
 from ews_core.records.writing import as_csv
 from ews_core.remedies import Comparison, Result
 from ews_core.remedies.applying import tiers_of
+from ews_core.remedies.rule import UNLAWFUL
 from ews_core.report import remedy_tables as tables
 from pages.parts.downloads import download
 from pages.parts.errors import explained
@@ -17,7 +18,6 @@ from pages.parts.uploads import held
 from pages.parts.workspace import Workspace
 
 MOST_WARNINGS = 8
-UNLAWFUL = "It uses a student's group at decision time, which is unlawful in some places."
 
 
 def grid(table: Mapping | Sequence[Mapping], alt: str, *, pinned: str | None = None) -> None:
@@ -63,22 +63,24 @@ def show(work: Workspace, bench: Bench, comparison: Comparison) -> None:
         lines = [f"- {plain(warning)}" for warning in result.warnings[:MOST_WARNINGS]]
         more = len(result.warnings) - len(lines)
         st.warning("\n".join(["Under this remedy:", *lines, *[f"- and {more} more"] * bool(more)]))
-    left, right = st.columns([2, 3], gap="medium")
+    left, right = st.columns([3, 2], gap="medium")
     with left:
-        st.markdown("**The rule**")
-        note(f"{result.rule.describe()} {UNLAWFUL * result.uses_groups}")
-        grid(result.rule_rows(), "The rule")
-    with right:
         st.markdown("**Who moves**")
         grid(tables.moves(result), "Students of each group who gain or lose a flag")
+    with right:
+        st.markdown("**The rule**")
+        note(f"{result.rule.describe()} {UNLAWFUL * result.uses_groups}")
+        if rows := result.rule_rows():
+            grid(rows, "The rule")
     return None
 
 
 def _actions(work: Workspace, bench: Bench, comparison: Comparison, result: Result) -> None:
-    scenario = result.scenario
+    assert result.rule is not None
+    rule = result.rule
 
     def use() -> None:
-        bench.use(scenario)
+        bench.use(result.scenario)
 
     def pin() -> None:
         shown = work.scenario
@@ -90,11 +92,16 @@ def _actions(work: Workspace, bench: Bench, comparison: Comparison, result: Resu
         placed = comparison.everyone(result.name)
         return as_csv(tiers_of(placed, work.records, work.settings))
 
-    pinned = scenario in work.scenarios.values()
-    st.button("Use on every page", type="primary", on_click=use, disabled=work.scenario == scenario)
+    in_use = result.is_shown_by(work.scenario)
+    pinned = any(map(result.is_shown_by, work.scenarios.values()))
+    st.button("Use on every page", type="primary", on_click=use, disabled=in_use)
     st.button("Pinned" if pinned else "Pin as a scenario", on_click=pin, disabled=pinned)
-    rule = scenario.policy.rule if scenario.policy else None
-    download("Save the rule", (rule or "").encode, f"{result.name} rule.toml", key="save_rule")
+    download(
+        "Save the rule",
+        lambda: rule.to_toml().encode(),
+        f"{result.name} rule.toml",
+        key="save_rule",
+    )
     download("Export tiers", tiers, f"{result.name} tiers PERSONAL DATA.csv", key="export_tiers")
 
 

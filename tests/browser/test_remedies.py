@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from ews_core import samples
 from ews_core.remedies import read_rule
+from ews_core.remedies.catalogue import names, remedies
 
 
 def section(page, name):
@@ -21,7 +22,7 @@ def downloaded(page, button):
 def test_a_remedy_is_used_only_when_chosen_and_then_on_every_page(page):
     page.goto("/remedies")
     expect(page.get_by_role("heading", name="is recommended")).to_contain_text("Joint rule")
-    expect(page.locator(".ytick")).to_have_count(10)
+    expect(page.locator(".ytick")).to_have_count(1 + len(names(retrains=False)))
     expect(page.get_by_text("remedy: ")).to_have_count(0)
 
     page.get_by_role("combobox", name="Remedy").click()
@@ -93,11 +94,12 @@ def test_a_replica_adds_four_remedies_and_a_cohort_under_way_gets_expected_gaps(
     expect(page.get_by_text("1,200 students").first).to_be_visible()
 
     page.goto("/remedies")
+    section(page, "Options")
     page.get_by_role("combobox", name="Cohort to judge on").click()
     page.get_by_role("option", name="The one under way").click()
     expect(page.get_by_text("expected from the scores, not measured")).to_contain_text("2024")
     section(page, "Retrain the model")
     page.get_by_role("button", name="Train them").click()
-    expect(page.locator(".ytick")).to_have_count(14)
+    expect(page.locator(".ytick")).to_have_count(1 + len(remedies()))
     expect(page.get_by_text("Correlation removal: with")).to_contain_text("would be reached")
     expect(page.locator("img[src='/x.png']")).to_have_count(0)

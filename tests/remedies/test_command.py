@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 from ews_core import InputError
 from ews_core.cli import remedies, train
+from ews_core.remedies.catalogue import names
 
 ROLES = ["--id", "id", "--score", "risk", "--group", "gender", "--group", "age"]
 OUTCOME = ["--outcome", "left", "--at-risk", "Yes"]
@@ -31,7 +32,9 @@ def file(simulated, tmp_path):
 
 def test_it_prints_the_comparison_as_text_and_as_json(file):
     figures = json.loads(run("remedies", file, *ROLES, *OUTCOME, "--json", "--frontier").stdout)
-    assert (figures["held_out"], figures["students"], len(figures["remedies"])) == ("half", 2000, 9)
+    assert (figures["held_out"], figures["students"]) == ("half", 2000)
+    assert list(figures["remedies"]) == names(retrains=False)
+    assert figures["remedies"]["joint"]["remedy"] == "joint"
     assert len(figures["frontier"]) == 9
     text = run("remedies", file, *ROLES, *OUTCOME, "--frontier").stdout
     assert figures["recommendation"]["sentence"] in " ".join(text.split())

@@ -4,16 +4,16 @@ import pytest
 from fairlearn.metrics import MetricFrame, false_positive_rate, true_positive_rate
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from sklearn.metrics import roc_auc_score
 
 import ews_core as ews
 from ews_core.records import from_frame
 from ews_core.remedies import compare, compare_study
+from ews_core.remedies.catalogue import names
 from ews_core.report import remedy_charts, remedy_tables
 from ews_core.settings import Tiers
 from ews_core.study import Study
-
-OWN_PLACES = ("levelling_up", "calibrated")
 
 
 def test_figures_agree_with_fairlearn_on_the_latest_cohort(frame, compared):
@@ -41,7 +41,7 @@ def test_figures_agree_with_fairlearn_on_the_latest_cohort(frame, compared):
 
 def test_the_judged_students_keep_their_number_of_places(compared):
     for result in compared:
-        if result.name not in OWN_PLACES:
+        if not result.rule.sets_places:
             for tier in ("high", "medium"):
                 assert result.figures[tier] == compared.baseline.figures[tier], result.name
 
@@ -70,8 +70,6 @@ def test_row_order_changes_nothing_and_like_students_share_a_tier(simulated, aud
 
 
 def test_a_success_score_in_percent_gives_the_same_comparison(simulated, audited, settings):
-    from msgspec.structs import replace
-
     frame = simulated(4000)
     roles = replace(settings.roles, score_means="success", score_scale="percent")
     turned = frame.assign(risk=100 - 100 * frame["risk"])
@@ -93,14 +91,14 @@ def test_without_outcomes_gaps_are_expected_and_say_so(frame):
     assert "expected" in found.terms
     assert "is expected to go" in found.recommendation.sentence
     assert "Reached (expected)" in remedy_tables.overall(found)
-    assert set(found.unavailable) == {"calibrated", "group_calibration"}
+    assert set(found.unavailable) >= {"calibrated", "group_calibration"}
 
 
-def test_points_without_outcomes_allow_equal_flagging_alone(frame):
+def test_points_without_outcomes_allow_equal_flagging(frame):
     found = compare(
         ews.audit(frame.assign(risk=frame["risk"] * 900), score="risk", groups="gender")
     )
-    assert list(found.results) == ["equal_flagging"]
+    assert {"equal_reach", "levelling_up", "calibrated"} <= set(found.unavailable)
     assert found["equal_flagging"].gaps["gender"]["spd"].value < 0.002
     assert found.recommendation.name is None
     with pytest.raises(ews.InputError, match="scores that are chances"):
@@ -156,6 +154,55 @@ def test_with_no_real_gap_nothing_is_recommended(simulated, audited):
     assert found[0].sentence.startswith("None is clearly better")
 
 
+def test_a_gap_that_grows_by_chance_under_the_recommendation_is_explained(data_dir):
+    file, groups = data_dir / "baker" / "predictions.csv", ["gender", "region", "age_band"]
+    groups += ["imd_band_imputed", "disability"]
+    found = compare(
+        ews.audit(file, outcome="y_true", at_risk=1, score="y_pred_proba", groups=groups)
+    )
+    assert found.recommendation.name == "joint"
+    assert found.recommendation.caveats[-1] == (
+        "The reach gap by age_band goes from 2 to 17 points, which could be chance: “55<=” has "
+        "only 11 non-completers, of whom it reaches 3 rather than 5."
+    )
+
+
+def test_what_is_kept_between_comparisons_changes_no_figure(simulated, audited):
+    frame = simulated(3000)
+    used = audited(frame)
+    compare(used, attributes="age").frontier()
+    for options in ({"attributes": "age"}, {}, {"trust_scores": True}):
+        again, fresh = (
+            compare(audit.with_tiers(high_share=0.35), **options)
+            for audit in (used, audited(frame))
+        )
+        assert again.to_dict() == fresh.to_dict()
+        assert again.frontier() == fresh.frontier()
+
+
+@pytest.mark.parametrize("share", [0.2, 0.3, 0.4])
+def test_ties_among_the_others_take_no_place_from_the_judged(simulated, audited, share):
+    frame = simulated(6000)
+    frame["risk"] = frame["risk"].where(frame["year"] == 2023, frame["risk"].round(1))
+    audit = audited(frame, cohort="year").with_tiers(high_share=share)
+    for result in compare(audit, only=["joint", "equal_reach", "equal_flagging"]):
+        assert result.figures["extra_places"] == 0
+
+
+@pytest.mark.parametrize("role", ["tier", "population"])
+def test_dropping_a_remedy_brings_back_deployed_tiers_and_quotas(simulated, settings, role):
+    frame = simulated(4000).round({"risk": 2})
+    frame["tier"] = pd.qcut(-frame["grade"], [0, 0.5, 0.8, 1], ["Low", "Medium", "High"]).astype(
+        str
+    )
+    roles = replace(settings.roles, **{role: "tier" if role == "tier" else "mode"})
+    tiers = Tiers(quota_per=None if role == "tier" else role)
+    study = Study(from_frame(frame), replace(settings, roles=roles, tiers=tiers))
+    basis = study.audit.basis
+    study.show(compare_study(study, only="joint")["joint"].scenario)
+    assert compare_study(study, only=[]).baseline.audit.basis.startswith(basis)
+
+
 def test_a_remedy_in_use_shows_everywhere_and_is_set_aside_to_compare(simulated, settings):
     study = Study(from_frame(simulated(4000)), settings)
     first = compare_study(study)
@@ -191,12 +238,15 @@ def test_any_records_give_a_whole_comparison(simulated, size, digits, share, fla
     found = compare(
         audit.with_tiers(high_share=share, medium_share=(1 - share) / 3, flagged=flagged)
     )
-    assert len(found.to_dict()["remedies"]) + len(found.unavailable) == 9
+    assert len(found.to_dict()["remedies"]) + len(found.unavailable) == len(names(retrains=False))
     assert len(remedy_charts.comparison_chart(found, "spd").layout.yaxis.ticktext) == len(
-        found.rows()
+        found.with_baseline
     )
     for result in found:
         assert np.isfinite(result.scenario.policy.priority).all()
+        # The quick counts are those that the engine makes of the scenario.
+        assert result.tally("mode").n_flagged == pytest.approx(result.audit.tally("mode").n_flagged)
+        assert result.figures["medium"] == result.audit.tier_counts()[1].sum()
     if "levelling_up" in found.results:
         assert (found["levelling_up"].audit.tier <= found.baseline.audit.tier).all()
 

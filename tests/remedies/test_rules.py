@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 import ews_core as ews
 from ews_core.remedies import apply, compare, read_rule
-from ews_core.settings import Grouping
+from ews_core.settings import Grouping, Tiers
 
 FILES = Path(__file__).parent / "files"
 
@@ -18,8 +18,9 @@ def test_every_saved_rule_gives_the_same_tiers_without_outcomes(frame, compared)
         assert applied.table()["id"].tolist() == frame["id"].tolist()
 
 
-def test_a_rule_in_format_1_still_opens():
-    rule = read_rule((FILES / "rule-1.toml").read_bytes())
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_rule_in_each_format_opens(version):
+    rule = read_rule((FILES / f"rule-{version}.toml").read_bytes())
     cohort = ews.read(
         b"id,risk,gender,age,mode\n1,0.6,Man,Younger,Online\n2,0.55,Woman,Older,Campus\n"
         b"3,0.1,Man,Older,Campus\n4,0.2,Woman,Older,Evening\n5,,Man,Older,Campus\n"
@@ -40,6 +41,15 @@ def test_a_new_cohort_is_grouped_as_the_rules_own_was(simulated, settings):
     assert applied.audit.high_places == 115
 
 
+def test_a_rule_remembers_the_column_of_its_quota(simulated, settings):
+    roles = replace(settings.roles, groups=("gender",), population="mode")
+    settings = replace(settings, roles=roles, tiers=Tiers(quota_per="population"))
+    audit, cohort = ews.audit(simulated(3000), settings=settings), simulated(2000, seed=5)
+    rule = compare(audit, only="joint", settings=settings)["joint"].rule
+    high = apply(read_rule(rule.to_toml()), cohort).table()["tier"] == "high"
+    assert high.groupby(cohort["mode"]).mean().to_numpy() == pytest.approx(0.23, abs=0.005)
+
+
 def test_groups_that_a_rule_does_not_know_are_named(simulated, compared):
     cohort, rule = simulated(500, seed=5), compared["equal_reach"].rule
     cohort.loc[:9, "gender"] = "Non-binary"
@@ -58,7 +68,7 @@ def test_scores_on_another_scale_are_refused(simulated, compared):
     ("content", "message"),
     [
         (b"\xff\xfe", "not a saved rule"),
-        ("version = 2", "Upgrade"),
+        ("version = 3", "Upgrade"),
         ("version = 1\n[roles]", "not a saved rule"),
         ('version = 1\nkind = "group_cutoffs"\nattribute = "a"\nshifts = {x = nan}', "finite"),
     ],

@@ -4,6 +4,7 @@ import math
 import operator
 import pkgutil
 import tomllib
+from collections.abc import Iterable
 from functools import cache, reduce
 from importlib import import_module
 
@@ -21,16 +22,30 @@ def remedies() -> dict[str, Remedy]:
     return {remedy.name: remedy for remedy in sorted(found, key=lambda remedy: remedy.place)}
 
 
+def names(*, retrains: bool) -> list[str]:
+    """The remedies that train another model, or those that work on scores alone."""
+    return [name for name, remedy in remedies().items() if remedy.retrains == retrains]
+
+
+def known_names(given: Iterable[str]) -> list[str]:
+    """In the catalogue's order, however they were spelt."""
+    known, wanted = remedies(), [name.strip().lower().replace("-", "_") for name in given]
+    if strange := [name for name in wanted if name not in known]:
+        raise InputError(f'There is no remedy "{strange[0]}". Choose from {", ".join(known)}.')
+    return [name for name in known if name in wanted]
+
+
 def read_rule(content: str | bytes) -> Rule:
     """Opens what `Rule.to_toml` wrote."""
+    # A kind of rule is known once its module has been imported.
     remedies()
     try:
         text = content.decode("utf-8-sig") if isinstance(content, bytes) else content
         fields = tomllib.loads(text, parse_float=_finite)
         version = fields.pop("version", None)
-        if not isinstance(version, int) or version <= FORMAT_VERSION:
-            if version != FORMAT_VERSION:
-                raise ValueError(f"it does not start with version = {FORMAT_VERSION}")
+        if not isinstance(version, int) or version < 1:
+            raise ValueError("it does not start with its version")
+        if version <= FORMAT_VERSION:
             return msgspec.convert(fields, reduce(operator.or_, _kinds(Rule)))
     except (ValueError, msgspec.ValidationError) as error:
         raise InputError(

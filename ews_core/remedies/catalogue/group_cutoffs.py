@@ -8,9 +8,9 @@ from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.counts import Array
 from ews_core.auditing.intervals import wilson
 from ews_core.auditing.metrics import RATES
-from ews_core.errors import InputError
-from ews_core.records.students import HIGH, LOW, MEDIUM
-from ews_core.remedies.evidence import Evidence, Remedy, Sweep
+from ews_core.records.students import LOW
+from ews_core.remedies.evidence import Evidence, Remedy, Sweep, sweep
+from ews_core.remedies.placing import lines_of
 from ews_core.remedies.rule import (
     Rule,
     Table,
@@ -43,17 +43,8 @@ class GroupCutoffs(Rule, frozen=True, kw_only=True, tag="group_cutoffs"):
             "their distances and move together until the places are filled."
         )
 
-    def lines(self, audit: Allocation) -> list[float]:
-        """The priorities at which High and Medium start."""
-        counted = True if audit.students.selected is None else audit.students.selected
-        priority = self.priority(audit)
-        return [
-            float(priority.min(where=counted & (audit.tier <= tier), initial=np.inf))
-            for tier in (HIGH, MEDIUM)
-        ]
-
     def table(self, audit: Allocation) -> Table:
-        high, medium = self.lines(audit)
+        high, medium = lines_of(self, audit)
         added = "Added to risk" if audit.probability is None else "Added to log-odds"
         # Under several quotas, each population or cohort has other cut-offs.
         lines = {} if self.origin.quota_per else {"High Risk": high, "Medium Risk": medium}
@@ -69,9 +60,9 @@ class LevellingUp(GroupCutoffs, frozen=True, kw_only=True, tag="levelling_up"):
 
     def tier(self, audit: Allocation) -> Array:
         priority, tier = self.priority(audit), np.full(len(audit.students), LOW, np.int8)
-        for name, places in ((MEDIUM, audit.upper_places), (HIGH, audit.high_places)):
-            if places:
-                tier[(priority > level(audit)) & (priority >= level_at(audit, [places]))] = name
+        lifted = priority > level(audit)
+        for places in filter(None, (audit.upper_places, audit.high_places)):
+            tier -= lifted & (priority >= level_at(audit, [places]))
         return np.minimum(tier, audit.tier)
 
     def describe(self) -> str:
@@ -96,24 +87,12 @@ def nearest_steps(sweep: Sweep, rate: str, targets: Array) -> Array:
     return np.array(steps).T
 
 
-def equalise(sweep: Sweep, rate: str, fewest: int) -> GroupCutoffs:
-    """The cut-offs that give all groups one rate and flag as many students as today."""
-    steps = np.where(large(sweep, rate, fewest), nearest_steps(sweep, rate, TARGETS), sweep.now)
+def equalise(sweep: Sweep, rate: str, own: Array) -> GroupCutoffs:
+    """The cut-offs that give the `own` groups one rate, and flag as many students as today."""
+    steps = np.where(own, nearest_steps(sweep, rate, TARGETS), sweep.now)
     flagged = sweep.at(steps).n_flagged.sum(-1)
     best = np.abs(flagged - sweep.tally.n_flagged[sweep.now].sum()).argmin()
     return GroupCutoffs(attribute=sweep.attribute.name, shifts=_shifts(sweep, steps[best]))
-
-
-def large(sweep: Sweep, rate: str, fewest: int) -> Array:
-    """The groups that can have their own cut-off. The others keep the common one."""
-    found = RATES[rate].among(sweep.tally) >= fewest
-    if found.sum() < 2:
-        who = {"reached": "non-completers", "false_alarm": "completers"}.get(rate, "students")
-        raise InputError(
-            f"It needs two groups of {sweep.attribute.name} with {fewest} {who} each to learn "
-            "from. Merge groups, or add a cohort."
-        )
-    return found
 
 
 def _shifts(sweep: Sweep, steps: Array) -> dict[str, float]:
@@ -123,13 +102,15 @@ def _shifts(sweep: Sweep, steps: Array) -> dict[str, float]:
     return by_group(sweep.attribute, np.ceil(shifts * 10.0**digits - 1e-6) / 10.0**digits, digits)
 
 
-def _equal(rate: str, evidence: Evidence) -> Rule:
-    return equalise(evidence.sweep(outcomes=rate != "flagged"), rate, evidence.fewest)
+def _equal(rate: str, who: str, evidence: Evidence) -> Rule:
+    # Flagging needs no outcomes, so it is made equal among the very students to be placed.
+    found = sweep(evidence.present, evidence.attribute) if rate == "flagged" else evidence.sweep
+    return equalise(found, rate, evidence.large(RATES[rate].among(found.tally), who))
 
 
 def _level_up(evidence: Evidence) -> Rule:
-    sweep = evidence.sweep()
-    own = large(sweep, "reached", evidence.fewest)
+    sweep = evidence.sweep
+    own = evidence.large(sweep.tally.at_risk, "non-completers")
     reach, surely, _ = wilson(sweep.tally.tp[sweep.now], sweep.tally.at_risk)
     # The best by its lower bound, so that a small group's luck does not set the bill.
     best = reach[np.where(own, surely, -1).argmax()]
@@ -138,14 +119,13 @@ def _level_up(evidence: Evidence) -> Rule:
     return LevellingUp(attribute=sweep.attribute.name, shifts=shifts)
 
 
+_reach = partial(_equal, "reached", "non-completers")
+_false_alarms = partial(_equal, "false_alarm", "completers")
+_flagging = partial(_equal, "flagged", "students")
+
 REMEDIES = [
-    Remedy("equal_reach", "Equal reach by {attribute}", partial(_equal, "reached"), 30),
-    Remedy(
-        "equal_false_alarms",
-        "Equal false alarms by {attribute}",
-        partial(_equal, "false_alarm"),
-        31,
-    ),
-    Remedy("equal_flagging", "Equal flagging by {attribute}", partial(_equal, "flagged"), 32),
+    Remedy("equal_reach", "Equal reach by {attribute}", _reach, 30),
+    Remedy("equal_false_alarms", "Equal false alarms by {attribute}", _false_alarms, 31),
+    Remedy("equal_flagging", "Equal flagging by {attribute}", _flagging, 32),
     Remedy("levelling_up", "Levelling up by {attribute}", _level_up, 60),
 ]

@@ -10,9 +10,11 @@ import numpy as np
 
 from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.counts import Array
-from ews_core.remedies.chances import Cells, Curve, minimised
+from ews_core.records.students import HIGH
+from ews_core.remedies.chances import Cells, Curve, minimised, softplus
 from ews_core.remedies.evidence import Evidence, Remedy, tally_of
-from ews_core.remedies.rule import Rule, Table, as_chance, looked_up, signed
+from ews_core.remedies.placing import tiers_under
+from ews_core.remedies.rule import Rule, Table, latest, looked_up, signed
 
 MARGIN = 0.005
 # No group's weight passes this, however hard its gap is to close.
@@ -28,7 +30,7 @@ class Weighted(Rule, frozen=True, kw_only=True, tag="weighted"):
         return self.curve.intercepts | self.weights
 
     def chance(self, audit: Allocation) -> Array:
-        return self.curve(audit)
+        return self.curve.kept(audit)
 
     def priority(self, audit: Allocation) -> Array:
         added = sum(looked_up(audit.attribute(name), own) for name, own in self.weights.items())
@@ -64,18 +66,17 @@ class Weighted(Rule, frozen=True, kw_only=True, tag="weighted"):
 
 def weighted(evidence: Evidence, margin: float) -> Weighted:
     """The rule that keeps each group's expected reach within `margin` of everyone's."""
-    present, curve = evidence.present, evidence.curve
-    chance = present.ledger.keep("chance", lambda: curve(present))
-    attributes = [present.attribute(name) for name in evidence.choices.attributes]
-    cells = present.ledger.keep("cells", lambda: Cells.of(chance, attributes))
+    present, curve, names = evidence.present, evidence.curve, evidence.choices.attributes
+    chance, groups = curve.kept(present), [*map(present.attribute, names)]
+    cells = latest(
+        present, "cells", (curve, names), lambda: Cells.of(chance, groups, present.students.outcome)
+    )
     weights = _weights(cells, evidence.share, margin, present.tolerances.min_group)
 
     def excess(rule: Weighted) -> float:
-        placed = present.with_priority(rule.priority(present))
-        gaps = [
-            placed.tier_gaps(a.name, tally_of(placed, a, chance=chance))["eod"] for a in attributes
-        ]
-        return sum((gap.value or 0) ** 2 for gap in gaps)
+        flagged = tiers_under(rule, present, rule.priority(present), slice(None)) == HIGH
+        tallies = {name: tally_of(present, [name], chance, flagged=flagged) for name in names}
+        return sum((present.tier_gaps(*each)["eod"].value or 0) ** 2 for each in tallies.items())
 
     rules = [Weighted(curve=curve, weights=cells.named(weights * part)) for part in (1, 0.5, 0)]
     # Coarse scores move students in blocks, which can overshoot: a lighter rule may do better.
@@ -84,14 +85,12 @@ def weighted(evidence: Evidence, margin: float) -> Weighted:
 
 def _weights(cells: Cells, share: float, margin: float, fewest: int) -> Array:
     chance, students = cells.value, cells.size / cells.size.sum()
-    need = cells.gather(students * chance)
+    expected = students * chance
+    need = cells.gather(expected)
     if not 0 < share < 1 or not need.any():
         return np.zeros(cells.groups)
-    portion = need / (students * chance).sum()
-    order = np.argsort(-chance)
-    above, line, below = np.interp(
-        share + np.array([-0.04, 0, 0.04]), students[order].cumsum(), chance[order]
-    )
+    portion = need / expected.sum()
+    above, line, below = np.interp(share + np.array([-0.04, 0, 0.04]), *cells.from_the_top)
     line = max(line, 1e-6)
     # The cut-off is blurred over about one student in a hundred, so that the dual is smooth.
     blur = max((above - below) / 8, line / 1000)
@@ -105,12 +104,13 @@ def _weights(cells: Cells, share: float, margin: float, fewest: int) -> Array:
     def dual(flat: Array) -> tuple[float, Array]:
         weights, sizes = unpacked(flat)
         cutoff = line * (1 + flat[0])
-        over = (chance * (1 + cells.spread(weights) - (portion * weights).sum()) - cutoff) / blur
-        flagged = students * as_chance(over)
-        ahead = cells.gather(flagged * chance) - portion * (flagged * chance).sum()
-        value = blur * (students * np.logaddexp(0, over)).sum() + cutoff * share
+        factor = cells.spread(weights) + (1 - portion @ weights)
+        surplus, flagged = softplus((chance * factor - cutoff) / blur)
+        reached = flagged * expected
+        ahead = cells.gather(reached) - portion * reached.sum()
+        value = blur * (students @ surplus) + cutoff * share
         slopes = [(margin * need + side * ahead) * steps for side in (1, -1)]
-        gradient = np.concatenate([[line * (share - flagged.sum())], *slopes])
+        gradient = np.concatenate([[line * (share - students @ flagged)], *slopes])
         return (value + margin * (need * sizes).sum()) / line, gradient / line
 
     bounds = [(None, None), *[(0, HEAVIEST / step if step else 0) for step in steps] * 2]

@@ -125,11 +125,7 @@ def _reduced(evidence: Evidence) -> Rule:
         some = np.sort(np.random.default_rng(SEED).permutation(len(students))[:MOST_TO_REDUCE])
         outcome, group = shop.replica.outcome[students[some]], groups[students[some]]
         sizes = np.bincount(group[outcome == AT_RISK], minlength=group.max() + 1)
-        if (sizes >= evidence.fewest).sum() < 2:
-            raise InputError(
-                f"It needs two groups of {evidence.attribute} with {evidence.fewest} "
-                "non-completers each to learn from. Merge groups, or add a cohort."
-            )
+        large = evidence.large(sizes, "non-completers")
         search = ExponentiatedGradient(
             _regression(Reporting),
             TruePositiveRateParity(difference_bound=MARGIN),
@@ -137,7 +133,7 @@ def _reduced(evidence: Evidence) -> Rule:
             eps=0.05,
             max_iter=ROUNDS,
         )
-        group = np.where(sizes[group] >= evidence.fewest, group, sizes.argmax())
+        group = np.where(large[group], group, sizes.argmax())
         search.fit(terms[some], outcome, sensitive_features=group)
         # Fairlearn would draw one of these models by lot for each student. Their mean draws none.
         mixed = [

@@ -8,7 +8,6 @@ import numpy as np
 from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.counts import Array
 from ews_core.auditing.metrics import RATES
-from ews_core.remedies.catalogue.group_cutoffs import large
 from ews_core.remedies.evidence import Evidence, Remedy
 from ews_core.remedies.rule import Rule, Table, as_score, level, level_at, looked_up
 from ews_core.wording import percent
@@ -54,8 +53,8 @@ class RejectOption(Rule, frozen=True, kw_only=True, tag="reject_option"):
 
 
 def _fit(evidence: Evidence) -> Rule:
-    sweep, reached = evidence.sweep(), RATES["reached"]
-    own, tally = large(sweep, "reached", evidence.fewest), sweep.tally
+    sweep, reached = evidence.sweep, RATES["reached"]
+    own, tally = evidence.large(sweep.tally.at_risk, "non-completers"), sweep.tally
     first = own & (reached.of(tally)[sweep.now] < reached.of(tally.pooled())[sweep.now])
     ahead, behind = (tally.n_flagged[:, side].sum(-1) for side in (first, ~first))
     flagged, places = ahead + behind, (ahead + behind)[sweep.now]
