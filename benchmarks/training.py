@@ -42,7 +42,7 @@ def oulad_as_csv(folder: Path, copies: int) -> Command:
     """Writes the tables with each student `copies` times over, and gives the command to train."""
     (folder / "oulad").mkdir()
     for name, columns in oulad.TABLES.items():
-        table = oulad.table(name, lazy=True)
+        table = oulad.scan(name)
         with (folder / "oulad" / f"{name}.csv").open("wb") as file:
             for copy in range(copies if "id_student" in columns else 1):
                 again = pl.selectors.matches("id_student") + copy * 10_000_000

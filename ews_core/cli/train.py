@@ -74,15 +74,14 @@ def train(
     usual, activity = recipe_for(records), activity_from(records, log, assessments, column)
     if activity is None and (day is not None or by_week):
         raise InputError("A prediction day needs an activity log. Name one (--activity FILE).")
-    put_back = [records.column(name).name for name in include or ()]
+    usual = usual.but(include=tuple(records.column(name).name for name in include or ()))
     recipe = usual.but(
         model=model,
         smote=paper,
         grid_search=paper,
         sensitive=sensitive,
         per_population=not one_model,
-        exclude=(*(name for name in usual.exclude if name not in put_back), *(exclude or ())),
-        include=tuple(put_back),
+        exclude=(*usual.exclude, *(exclude or ())),
         categories=tuple(category or ()),
         split=split.replace("-", "_"),
         split_column=split_column,
@@ -173,11 +172,11 @@ def _print(replica: "Replica", *, json: bool) -> None:
     for heading in ("Records", "Model", "When", "Split", "Already gone"):
         if heading in facts:
             screen.print(f"{heading}: {facts[heading]}")
-    print_table(screen, evidence.performance_rows(card), evidence.PERFORMANCE_COLUMNS)
+    print_table(screen, *evidence.performance_table(card))
     smote = card.recipe.smote and evidence.smote_sentence(card, evidence.model_audits(replica))
     sentences = (evidence.drivers_sentence(card), evidence.proxies_sentence(card), smote)
     for sentence in filter(None, (*sentences, faithful and faithful.sentence)):
         screen.print(sentence)
     if days:
         screen.print(evidence.waiting_sentence(days))
-        print_table(screen, *evidence.day_table(days))
+        print_table(screen, *evidence.day_table(card, days))

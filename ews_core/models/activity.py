@@ -87,7 +87,7 @@ class Activity:
     def suggested(self, records: Records) -> ActivityColumns:
         """The columns that were named, and for the other roles those that their names suggest."""
         found = msgspec.structs.asdict(self.columns)
-        for _, roles, names in self._tables(records):
+        for _, roles, names in self.tables(records):
             for role, (_, pattern) in roles.items():
                 free = (name for name in names if name not in (found[other] for other in roles))
                 fitting = (name for name in free if re.search(pattern, words(name)))
@@ -98,7 +98,7 @@ class Activity:
     def checked(self, records: Records) -> ActivityColumns:
         """Every role's column as it is spelt in its table. An empty name means "there is none"."""
         found = msgspec.structs.asdict(self.suggested(records))
-        for table, roles, names in self._tables(records):
+        for table, roles, names in self.tables(records):
             for role, (meaning, _) in roles.items():
                 name = found[role] or None
                 found[role] = name and find_column(names, name)
@@ -111,7 +111,8 @@ class Activity:
                     )
         return ActivityColumns(**found)
 
-    def _tables(self, records: Records) -> list[tuple[str, dict[str, tuple[str, str]], list[str]]]:
+    def tables(self, records: Records) -> list[tuple[str, dict[str, tuple[str, str]], list[str]]]:
+        """Each table's name, its roles and its columns."""
         tables = [
             ("log", LOG_ROLES, self.log.collect_schema().names()),
             ("records", RECORD_ROLES, records.table.columns),

@@ -2,9 +2,10 @@
 
 import msgspec
 
+from ews_core.models.dataset import Design
 from ews_core.models.recipe import Recipe
 from ews_core.models.splits import FOLDS, Method
-from ews_core.models.study import Design
+from ews_core.records.attributes import titles_of
 from ews_core.records.wording import listed
 from ews_core.wording import counted, points
 
@@ -68,6 +69,16 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
         return next(iter(self.performance), None)
 
     @property
+    def populations(self) -> list[str]:
+        """Those that have a model of their own."""
+        return [name for name in self.inputs if name]
+
+    def title(self, subject: str) -> str:
+        """A sensitive attribute as the audit calls it. Other columns keep their names."""
+        settings = self.design.settings
+        return titles_of(settings, settings.roles.groups).get(subject, subject)
+
+    @property
     def notes(self) -> tuple[str, ...]:
         notes = list(self.design.notes)
         if self.design.window and self.recipe.keep_leavers:
@@ -114,7 +125,7 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     def facts(self) -> dict[str, str]:
         """The model card as headings and plain text."""
         recipe, design, roles = self.recipe, self.design, self.design.settings.roles
-        own = [name for name in self.inputs if name]
+        own = self.populations
         used = {name for names in self.inputs.values() for name in names}
         columns = [column for column in design.columns if column.name in used]
         sensitive = [column.name for column in columns if column.sensitive]

@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ews_core.errors import InputError
+from ews_core.models.activity import ActivityColumns
 from ews_core.models.columns import Cells, Column, Kind, binned, described, encoded, read_cells
 from ews_core.models.recipe import Recipe
 from ews_core.records import Records, holds_dates, holds_numbers
@@ -22,6 +23,7 @@ TOO_GOOD_AUC = 0.93
 # A column is used where at least this share of students have it.
 LEAST_FILLED = 0.5
 
+_LIKE_AN_ID = "It differs for most students, as an id does."
 _AFTERWARDS = re.compile(
     r"withdr[ae]w|drop ?out|dropped|unregist|deregist|\bexit|leaving|\bleft\b|\bgraduat(ed|ion)"
     r"|complet(ed|ion)|\bfinal\b|outcome|\bretained|\bcum(ulative)? gpa|\bconferr|last attend"
@@ -47,12 +49,11 @@ def choose_columns(
     learning: NDArray[np.intp],
     at_risk: NDArray[np.bool_],
     population: NDArray[np.integer],
-    reserved: Mapping[str | None, str],
-    at_intake: bool,
+    timing: ActivityColumns | None,
 ) -> Iterator[LeftOut | tuple[Column, Cells]]:
     """Judges each column on the `learning` rows alone, whose outcomes and populations are given.
 
-    `reserved` columns are never used, for the reason beside each.
+    `timing` is None for a model that predicts at intake.
     """
     roles = settings.roles
 
@@ -66,8 +67,15 @@ def choose_columns(
     never = reasons(
         dict.fromkeys(recipe.exclude, "Excluded by choice.")
         | {recipe.split_column: "It gives the split.", roles.outcome: "It is the outcome."}
-        | dict(reserved)
     )
+    if timing:
+        never |= reasons(
+            {
+                timing.joined: "It is read as days registered before the start.",
+                timing.left: "It says when a student left.",
+                recipe.day if isinstance(recipe.day, str) else None: "It gives the prediction day.",
+            }
+        )
     unless_wanted = reasons(
         {
             roles.cohort: "It is the cohort, and a new cohort is like none of these.",
@@ -92,15 +100,13 @@ def choose_columns(
             if name in wanted | sensitive:
                 raise
             many = not column.dtype.is_nested() and column.n_unique() > len(column) / 2
-            yield LeftOut(
-                name, "It differs for most students, as an id does." if many else f"{error}"
-            )
+            yield LeftOut(name, _LIKE_AN_ID if many else str(error))
             continue
         found = described(name, kind, cells, learning, name in sensitive)
         values = encoded(found, cells)[learning]
         if name in wanted:
             yield found, cells
-        elif reason := _gives_away(found, values, at_risk, at_intake):
+        elif reason := _gives_away(found, values, at_risk, at_intake=timing is None):
             yield LeftOut(name, reason, gives_outcome_away=True)
         elif reason := _useless(found, values, population):
             yield LeftOut(name, reason)
@@ -183,7 +189,7 @@ def _useless(column: Column, values: NDArray[np.float32], population: NDArray) -
         whole = column.kind == "number" and len(some) >= 50 and (some == np.floor(some)).all()
         looks_like_id = whole and len(np.unique(some)) > 0.98 * len(some)
     if looks_like_id and not column.sensitive:
-        return "It differs for most students, as an id does."
+        return _LIKE_AN_ID
     if column.kind == "number" and _IDENTIFIER.search(words(column.name)):
         return "Its name suggests an identifier, not an amount."
     if _PREDICTION.search(words(column.name)):

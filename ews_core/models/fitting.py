@@ -1,4 +1,4 @@
-"""Fits one recipe to a study: a model for each population and fold."""
+"""Fits one recipe to a dataset: a model for each population and fold."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from ews_core.errors import InputError
 from ews_core.models.choosing import LEAST_FILLED, varies
+from ews_core.models.dataset import FEWEST_TO_TUNE, Dataset, rarer_outcome
 from ews_core.models.learner import Learner, Sample, Tuning, Values, Work, expit, learner_of
 from ews_core.models.recipe import Recipe
-from ews_core.models.study import FEWEST_TO_TUNE, Study, rarer_outcome
 from ews_core.records.students import UNKNOWN
 
 # A population with fewer of either outcome to train on is scored by a model of everyone.
@@ -47,7 +47,7 @@ def scored_by(remit: Remit, own: set[int | None], population: NDArray) -> NDArra
 
 
 def fit(
-    study: Study,
+    dataset: Dataset,
     recipe: Recipe,
     work: Work,
     weights: NDArray[np.float32] | None = None,
@@ -59,16 +59,17 @@ def fit(
     Test students are scored by a model that was neither fitted nor tuned on them, and
     validation students by the model as it stood before it was refitted with them.
     """
-    learner, known = learner_of(recipe.model), study.outcome != UNKNOWN
-    populations = _populations(study, recipe)
-    rounds = list(study.split.rounds())
-    margins = np.full(len(study.rows), np.nan)
+    learner, known = learner_of(recipe.model), dataset.outcome != UNKNOWN
+    populations = _populations(dataset, recipe)
+    rounds = list(dataset.split.rounds())
+    margins = np.full(len(dataset.rows), np.nan)
     members: list[Member] = []
-    is_held_out, steps = len(rounds) == 1, len(rounds) * len(populations)
+    # Out of fold, every student is a test student of some other round.
+    scores_all, steps = len(rounds) == 1 and not test_only, len(rounds) * len(populations)
     for fold, (train, validation, test) in enumerate(rounds):
         for population in populations:
-            among = known if population is None else known & (study.population == population)
-            places = tuple(usable_columns(study, recipe, train & among, population is not None))
+            among = known if population is None else known & (dataset.population == population)
+            places = tuple(usable_columns(dataset, recipe, train & among, population is not None))
             if not places:
                 raise InputError(
                     "No column is left for the model to learn from. Add columns that are known "
@@ -76,23 +77,23 @@ def fit(
                 )
             part = work.part(len(members) / steps, (len(members) + 1) / steps)
             remit = Remit(fold=fold, population=population, columns=places, tuning={})
-            theirs = scored_by(remit, set(populations), study.population)
+            theirs = scored_by(remit, set(populations), dataset.population)
             tuning: Tuning = {}
             # A regression has nothing to tune, so its first fit only serves the validation scores.
-            if not (test_only and recipe.refit and recipe.model == "logistic"):
+            if scores_all or not recipe.refit or recipe.model != "logistic":
                 fitted, tuning = learner.tune(
-                    sample(study, places, train & among, weights),
-                    sample(study, places, validation & among, weights),
+                    sample(dataset, places, train & among, weights),
+                    sample(dataset, places, validation & among, weights),
                     recipe,
                     part.part(0, 0.55 if recipe.refit else 1),
                 )
-                if is_held_out and not test_only:
-                    _score(fitted, study, places, validation & theirs, margins)
+                if scores_all:
+                    _score(fitted, dataset, places, validation & theirs, margins)
             if recipe.refit:
-                both = sample(study, places, (train | validation) & among, weights)
+                both = sample(dataset, places, (train | validation) & among, weights)
                 fitted = learner.fit(both, tuning, recipe, part.part(0.55, 1))
-            scored = test | train if is_held_out and not test_only else test
-            _score(fitted, study, places, scored & theirs, margins)
+            scored = test | train if scores_all else test
+            _score(fitted, dataset, places, scored & theirs, margins)
             members.append(Member(msgspec.structs.replace(remit, tuning=tuning), fitted))
     return tuple(members), as_chance(margins)
 
@@ -104,23 +105,26 @@ def block(values: Values, who: NDArray, places: tuple[int, ...]) -> Values:
 
 
 def sample(
-    study: Study, places: tuple[int, ...], who: NDArray[np.bool_], weights: NDArray | None = None
+    dataset: Dataset,
+    places: tuple[int, ...],
+    who: NDArray[np.bool_],
+    weights: NDArray | None = None,
 ) -> Sample:
     return Sample(
-        tuple(study.design.columns[place] for place in places),
-        block(study.values, who, places),
-        study.outcome[who],
+        tuple(dataset.design.columns[place] for place in places),
+        block(dataset.values, who, places),
+        dataset.outcome[who],
         None if weights is None else weights[who],
     )
 
 
 def usable_columns(
-    study: Study, recipe: Recipe, who: NDArray[np.bool_], own_population: bool = False
+    dataset: Dataset, recipe: Recipe, who: NDArray[np.bool_], own_population: bool = False
 ) -> Iterator[int]:
-    for place, column in enumerate(study.design.columns):
+    for place, column in enumerate(dataset.design.columns):
         if column.sensitive and not recipe.sensitive:
             continue
-        values = study.values[:, place][who]
+        values = dataset.values[:, place][who]
         is_exempt = column.kind == "activity" or column.sensitive or column.name in recipe.include
         is_filled = is_exempt or not own_population or 1 - np.isnan(values).mean() >= LEAST_FILLED
         if column.week is not None or (is_filled and varies(values)):
@@ -128,25 +132,25 @@ def usable_columns(
 
 
 def _score(
-    learner: Learner, study: Study, places: tuple[int, ...], who: NDArray, margins: NDArray
+    learner: Learner, dataset: Dataset, places: tuple[int, ...], who: NDArray, margins: NDArray
 ) -> None:
     if who.any():
-        margins[who] = learner.margin(block(study.values, who, places))
+        margins[who] = learner.margin(block(dataset.values, who, places))
 
 
-def _populations(study: Study, recipe: Recipe) -> list[int | None]:
-    column = study.design.population
+def _populations(dataset: Dataset, recipe: Recipe) -> list[int | None]:
+    column = dataset.design.population
     # A model for each residency would be reading residency by another door.
     if column is None or not recipe.per_population or (column.sensitive and not recipe.sensitive):
         return [None]
-    own: list[int | None] = [
-        code
-        for code in range(len(column.categories or ()))
-        if all(
-            rarer_outcome(study.outcome[train & (study.population == code)]) >= FEWEST_FOR_OWN_MODEL
-            and rarer_outcome(study.outcome[validation & (study.population == code)])
-            >= FEWEST_TO_TUNE
-            for train, validation, _ in study.split.rounds()
+
+    def is_enough(who: NDArray[np.bool_]) -> bool:
+        return all(
+            rarer_outcome(dataset.outcome[train & who]) >= FEWEST_FOR_OWN_MODEL
+            and rarer_outcome(dataset.outcome[validation & who]) >= FEWEST_TO_TUNE
+            for train, validation, _ in dataset.split.rounds()
         )
-    ]
-    return own if set(np.unique(study.population)) <= set(own) else [*own, None]
+
+    codes = range(len(dataset.design.populations))
+    own: list[int | None] = [code for code in codes if is_enough(dataset.population == code)]
+    return own if set(np.unique(dataset.population)) <= set(own) else [*own, None]

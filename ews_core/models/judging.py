@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from ews_core.models.card import Driver, Performance, Proxy
 from ews_core.models.columns import Column, binned
+from ews_core.models.dataset import Dataset
 from ews_core.models.fitting import Member, block, scored_by
 from ews_core.models.learner import auc
 from ews_core.models.splits import TEST
-from ews_core.models.study import Study
 from ews_core.records.students import UNKNOWN
 
 # Students sampled for the drivers (in each population), and for the proxies.
@@ -19,12 +19,12 @@ PROXIES_EACH = 5
 FEWEST_TO_JUDGE = 10
 
 
-def performance(study: Study, model: str, scores: NDArray) -> Iterator[Performance]:
-    for population, among in _populations(study):
-        who = among & (study.outcome != UNKNOWN)
+def performance(dataset: Dataset, model: str, scores: NDArray) -> Iterator[Performance]:
+    for population, among in _populations(dataset):
+        who = among & (dataset.outcome != UNKNOWN)
         if who.sum() < (FEWEST_TO_JUDGE if population else 1):
             continue
-        chance, left = scores[who], study.outcome[who]
+        chance, left = scores[who], dataset.outcome[who]
         tenth = np.minimum(chance * 10 + 1e-9, 9).astype(np.intp)
         yield Performance(
             model=model,
@@ -39,38 +39,38 @@ def performance(study: Study, model: str, scores: NDArray) -> Iterator[Performan
         )
 
 
-def contributions(study: Study, members: Sequence[Member], who: NDArray[np.intp]) -> NDArray:
+def contributions(dataset: Dataset, members: Sequence[Member], who: NDArray[np.intp]) -> NDArray:
     """What each column adds to these students' log-odds, in the model that scored them."""
     own = {member.remit.population for member in members}
-    moved = np.zeros((len(who), len(study.design.columns)))
+    moved = np.zeros((len(who), len(dataset.design.columns)))
     for member in members:
         remit = member.remit
-        theirs = scored_by(remit, own, study.population[who])
-        theirs &= study.split.folds[who] == remit.fold
+        theirs = scored_by(remit, own, dataset.population[who])
+        theirs &= dataset.split.folds[who] == remit.fold
         if theirs.any():
-            values = block(study.values, who[theirs], remit.columns)
+            values = block(dataset.values, who[theirs], remit.columns)
             moved[np.ix_(theirs, np.array(remit.columns))] = member.learner.contributions(values)
-            if len(own) > 1 and (place := _population_place(study)) is not None:
-                moved[theirs, place] += _head_start(study, members, member)
+            if len(own) > 1 and (place := _population_place(dataset)) is not None:
+                moved[theirs, place] += _head_start(dataset, members, member)
     return moved
 
 
-def _population_place(study: Study) -> int | None:
-    names = [column.name for column in study.design.columns]
-    column = study.design.population
+def _population_place(dataset: Dataset) -> int | None:
+    names = [column.name for column in dataset.design.columns]
+    column = dataset.design.population
     return names.index(column.name) if column and column.name in names else None
 
 
-def _head_start(study: Study, members: Sequence[Member], member: Member) -> float:
+def _head_start(dataset: Dataset, members: Sequence[Member], member: Member) -> float:
     """What being scored by this population's model adds, before any column is read."""
     peers = [each for each in members if each.remit.fold == member.remit.fold]
     own = {each.remit.population for each in peers}
 
     def baseline(each: Member) -> float:
-        anyone = block(study.values, np.array([0]), each.remit.columns)
+        anyone = block(dataset.values, np.array([0]), each.remit.columns)
         return float(each.learner.margin(anyone)[0] - each.learner.contributions(anyone).sum())
 
-    sizes = [scored_by(each.remit, own, study.population).sum() for each in peers]
+    sizes = [scored_by(each.remit, own, dataset.population).sum() for each in peers]
     return baseline(member) - float(np.average([baseline(each) for each in peers], weights=sizes))
 
 
@@ -81,11 +81,11 @@ def subjects(columns: Sequence[Column]) -> dict[str, list[int]]:
     return places
 
 
-def drivers(study: Study, members: Sequence[Member]) -> Iterator[Driver]:
-    columns = study.design.columns
+def drivers(dataset: Dataset, members: Sequence[Member]) -> Iterator[Driver]:
+    columns = dataset.design.columns
     has_own = any(member.remit.population is not None for member in members)
-    for population, among in _populations(study)[: None if has_own else 1]:
-        moved = contributions(study, members, _some(np.flatnonzero(among), FOR_DRIVERS))
+    for population, among in _populations(dataset)[: None if has_own else 1]:
+        moved = contributions(dataset, members, _some(np.flatnonzero(among), FOR_DRIVERS))
         sizes = {
             subject: (np.abs(moved[:, places].sum(axis=1)).sum(), columns[places[0]].sensitive)
             for subject, places in subjects(columns).items()
@@ -99,12 +99,12 @@ def drivers(study: Study, members: Sequence[Member]) -> Iterator[Driver]:
                 )
 
 
-def proxies(study: Study, attributes: Mapping[str, NDArray[np.integer]]) -> list[Proxy]:
+def proxies(dataset: Dataset, attributes: Mapping[str, NDArray[np.integer]]) -> list[Proxy]:
     """`attributes` holds each student's group."""
-    who = _some(np.arange(len(study.rows)), FOR_PROXIES)
+    who = _some(np.arange(len(dataset.rows)), FOR_PROXIES)
     bins = [
-        (column.subject, binned(study.values[:, place][who], column.categories is not None, 10))
-        for place, column in enumerate(study.design.columns)
+        (column.subject, binned(dataset.values[:, place][who], column.categories is not None, 10))
+        for place, column in enumerate(dataset.design.columns)
         if not column.sensitive and column.week is None
     ]
     found = []
@@ -131,11 +131,10 @@ def cramers_v(first: NDArray[np.intp], second: NDArray[np.intp]) -> float:
     return float(np.sqrt(phi / most)) if most > 0 else 0.0
 
 
-def _populations(study: Study) -> list[tuple[str | None, NDArray[np.bool_]]]:
+def _populations(dataset: Dataset) -> list[tuple[str | None, NDArray[np.bool_]]]:
     """The held-out students, and those of each population."""
-    test, column = study.split.parts == TEST, study.design.population
-    names = column.categories or () if column else ()
-    each = [(name, test & (study.population == code)) for code, name in enumerate(names)]
+    test, names = dataset.split.parts == TEST, dataset.design.populations
+    each = [(name, test & (dataset.population == code)) for code, name in enumerate(names)]
     return [(None, test), *((name, who) for name, who in each if who.any())]
 
 

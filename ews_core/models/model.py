@@ -14,9 +14,9 @@ from ews_core.models.activity import Activity, ActivityColumns
 from ews_core.models.archive import Archive, pack, unpack
 from ews_core.models.card import Card
 from ews_core.models.columns import encoded, oddities, read_cells
+from ews_core.models.dataset import population_codes
 from ews_core.models.fitting import Member, Remit, as_chance, block, scored_by
 from ews_core.models.learner import Work, learner_of
-from ews_core.models.study import population_codes
 from ews_core.models.timeline import Timeline
 from ews_core.records import Records, as_attribute, as_text, prepare
 from ews_core.records.table import find_column
@@ -56,8 +56,8 @@ class Model:
         lets it count as blank.
         """
         design = self.card.design
-        settings = replace(design.settings, reading=reading or design.settings.reading)
-        settings = replace(settings, roles=replace(settings.roles, id=id or settings.roles.id))
+        roles = replace(design.settings.roles, id=id or design.settings.roles.id)
+        settings = replace(design.settings, roles=roles, reading=reading or design.settings.reading)
         if not len(records):
             raise InputError(f"{quoted(records.name)} has no students in it. Export it again.")
         ids = ids_of(records, settings)
@@ -108,7 +108,7 @@ class Model:
         return [(member, who) for member, who in pairs if who.any()]
 
     def _population(self, records: Records, rows: NDArray, notes: list[str]) -> NDArray[np.intp]:
-        column, own = self.card.design.population, [name for name in self.card.inputs if name]
+        column, own = self.card.design.population, self.card.populations
         if column is None or not own:
             return np.zeros(len(rows), dtype=np.intp)
         groups = as_attribute(records.column(column.name))
@@ -197,9 +197,7 @@ def ids_of(records: Records, settings: Settings) -> pl.Series:
     """The id column as text or, where there is none, each row's number in the file."""
     if settings.roles.id:
         return as_text(records.column(settings.roles.id))
-    numbers = records.row_numbers
-    numbers = np.arange(len(records)) + records.first_row if numbers is None else numbers
-    return pl.Series(numbers).cast(pl.String)
+    return pl.Series(records.numbers_of(np.arange(len(records)))).cast(pl.String)
 
 
 def marked(table: pl.DataFrame, simulated: bool) -> pl.DataFrame:

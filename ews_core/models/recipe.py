@@ -55,7 +55,13 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
             raise InputError(f"The seed is {self.seed}. Give a number from 0 to {2**31 - 1}.")
 
     def but(self, **changes: Any) -> "Recipe":
-        """The same recipe with some choices changed."""
+        """The same recipe with some choices changed. Putting a column back undoes excluding it.
+
+        >>> Recipe(exclude=("Debt", "Fees")).but(include=("Debt",)).exclude
+        ('Fees',)
+        """
+        still = tuple(name for name in self.exclude if name not in changes.get("include", ()))
+        changes = {"exclude": still, **changes}
         return Recipe(**(msgspec.structs.asdict(self) | changes))
 
     @property

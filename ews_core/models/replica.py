@@ -17,12 +17,12 @@ from ews_core.errors import InputError
 from ews_core.models import judging
 from ews_core.models.archive import pack, unpack
 from ews_core.models.card import Card
+from ews_core.models.dataset import Dataset
 from ews_core.models.features import weekly_name
 from ews_core.models.learner import Progress, Work
 from ews_core.models.model import Model, ids_of
 from ews_core.models.reasons import Reason, main_reasons
 from ews_core.models.splits import PARTS, TEST, Part, Split
-from ews_core.models.study import Study
 from ews_core.records import Records
 from ews_core.records.wording import quoted
 from ews_core.settings import Settings, Tiers
@@ -50,7 +50,7 @@ class _About(msgspec.Struct, frozen=True):
     first_row: int
     left_out: dict[str, int]
     notices: tuple[str, ...]
-    rivals: tuple[str, ...]
+    rivals: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
 
 
@@ -61,7 +61,7 @@ class Replica:
     model: Model
     # As they were given, with the students who were not kept.
     records: Records
-    study: Study = field(repr=False)
+    study: Dataset = field(repr=False)
     scores: NDArray[np.float64] = field(repr=False)
     # The other models tried, by name. Only their test students have a score.
     rivals: Mapping[str, NDArray[np.float64]] = field(default_factory=dict, repr=False)
@@ -199,37 +199,28 @@ class Replica:
             raise TypeError(f"Changing {sorted(others)} changes the inputs: train afresh.")
         if weights is not None:
             weights = np.asarray(weights, dtype=np.float32)
-            if (
-                weights.shape != self.scores.shape
-                or not (np.isfinite(weights) & (weights >= 0)).all()
-            ):
-                raise InputError(f"Give {len(self.scores):,} weights, each finite and 0 or more.")
+            usable = np.isfinite(weights) & (weights >= 0)
+            if weights.shape != self.scores.shape or not usable.all() or not weights.any():
+                raise InputError(
+                    f"Give {len(self.scores):,} weights, each finite and 0 or more, and not all 0."
+                )
         recipe, work = self.card.recipe.but(**changes), Work(progress, threads)
         return replica_of(self.records, self.study, recipe, [], self.card.proxies, work, weights)
 
     def to_bytes(self) -> bytes:
         """Everything, student records included. `model.to_bytes()` holds the model alone."""
-        records, study = self.records, self.study
-        about = _About(
-            records.name,
-            records.simulated,
-            records.credit,
-            records.sample,
-            records.first_row,
-            dict(records.left_out),
-            records.notices,
-            tuple(self.rivals),
-            study.remarks,
-        )
+        records, dataset = self.records, self.study
+        about = msgspec.convert(records, _About, from_attributes=True)
+        about = replace(about, rivals=tuple(self.rivals), remarks=dataset.remarks)
         # As text, so that categories are not shared with other visitors' when read back.
         table = records.table.with_columns(pl.selectors.categorical().cast(pl.String))
         table.write_parquet(parquet := io.BytesIO())
         arrays: dict[str, NDArray] = {
-            "students/rows": study.rows,
-            "students/outcome": study.outcome,
-            "students/split": study.split.codes,
-            "students/population": study.population,
-            "students/values": study.values,
+            "students/rows": dataset.rows,
+            "students/outcome": dataset.outcome,
+            "students/split": dataset.split.codes,
+            "students/population": dataset.population,
+            "students/values": dataset.values,
             "students/scores": self.scores,
             **{f"rivals/{place}": scores for place, scores in enumerate(self.rivals.values())},
             **{f"days/{day}": scores for day, scores in self.by_day.items()},
@@ -247,7 +238,7 @@ class Replica:
             fields = msgspec.structs.asdict(about)
             names, rivals = fields.pop("rivals"), archive.arrays("rivals")
             table = pl.read_parquet(io.BytesIO(archive.read("records.parquet")))
-            study = Study(
+            dataset = Dataset(
                 model.card.design,
                 arrays["rows"],
                 arrays["outcome"],
@@ -259,7 +250,7 @@ class Replica:
             return cls(
                 model,
                 Records(table, row_numbers=arrays.get("row_numbers"), **fields),
-                study,
+                dataset,
                 arrays["scores"],
                 {name: rivals[str(place)] for place, name in enumerate(names)},
                 {int(day): scores for day, scores in archive.arrays("days").items()},

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from ews_core.errors import InputError
 from ews_core.models.recipe import Recipe
+from ews_core.records.groups import occurring
 from ews_core.records.students import NOT_RECORDED, UNKNOWN, Attribute
+from ews_core.records.wording import quoted
 
 Part = Literal["train", "validation", "test"]
 Method = Literal["chronological", "random", "out_of_fold", "given"]
@@ -51,6 +53,15 @@ class Split:
     @property
     def folds(self) -> NDArray[np.int8]:
         return self.codes if self.method == "out_of_fold" else np.zeros_like(self.codes)
+
+    def cohorts(self, cohort: Attribute | None) -> dict[str, tuple[str, ...]]:
+        """The cohorts in each part, if the split is by time."""
+        if cohort is None or self.method != "chronological":
+            return {}
+        return {
+            part: occurring(cohort, np.flatnonzero(self.codes == code)).labels
+            for code, part in enumerate(PARTS)
+        }
 
     def rounds(self) -> Iterator[Round]:
         if self.method != "out_of_fold":
@@ -122,14 +133,14 @@ def _given_parts(given: pl.Series) -> NDArray[np.int8]:
     parts = names.replace_strict(GIVEN_NAMES, default=None, return_dtype=pl.Int8)
     if parts.has_nulls():
         value = given.filter(parts.is_null())[0]
-        found = "a blank" if value is None else f'"{value}"'
+        found = "a blank" if value is None else quoted(value)
         raise InputError(
-            f'Column "{given.name}" should say train, validation or test, but has '
+            f"Column {quoted(given.name)} should say train, validation or test, but has "
             f"{found} ({parts.null_count():,} such rows). "
             "Correct those cells, or let the split be made for you."
         )
     if TEST not in parts:
-        raise InputError(f'Column "{given.name}" marks no row as test. Mark the rows to audit.')
+        raise InputError(f"Column {quoted(given.name)} marks no row as test. Mark some to audit.")
     return parts.to_numpy()
 
 

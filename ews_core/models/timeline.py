@@ -114,7 +114,7 @@ class Timeline:
         """A log that stops short would make everyone look as if they had fallen silent."""
         ago = day.astype(np.int16)[self.events.student] - self.events.day
         lately = np.zeros(len(day), dtype=bool)
-        lately[self.events.student[(ago > 0) & (ago <= 7)]] = True
+        lately[self.events.student[(ago > 0) & (ago <= 7) & (self.events.count > 0)]] = True
         cohort = self.students.cohort
         codes = cohort.codes if cohort else np.zeros(len(day), dtype=np.intp)
         silent = np.flatnonzero(

@@ -11,13 +11,13 @@ from ews_core.errors import InputError
 from ews_core.models import judging
 from ews_core.models.activity import Activity
 from ews_core.models.card import Card, Proxy
+from ews_core.models.dataset import Dataset, students_to_learn_from
 from ews_core.models.fitting import fit
 from ews_core.models.learner import Progress, Work, learner_of
 from ews_core.models.model import Model
 from ews_core.models.recipe import Recipe
 from ews_core.models.replica import Replica
 from ews_core.models.splits import PARTS, TEST
-from ews_core.models.study import Study, students_to_learn_from
 from ews_core.models.timeline import Timeline
 from ews_core.records import Records
 from ews_core.settings import Settings
@@ -48,53 +48,56 @@ def train(
     students = students_to_learn_from(records, settings)
     timeline, ready = None, 0.05
     with ThreadPoolExecutor(1) as aside:
-        # Loading the libraries takes a second or more, which reading the records can hide.
+        # Loading the libraries takes time, which reading the records can hide.
         aside.submit(learner_of, recipe.model)
         if activity is not None:
             reading, ready = work.part(0, 0.2, "Reading the activity log"), 0.25
             timeline = Timeline.of(activity, records, settings, students, recipe.day, reading)
         work.part(ready - 0.05, ready, "Choosing columns and splitting the students")
-        study = Study.of(records, settings, students, recipe, timeline)
-    kept = np.searchsorted(np.asarray(students.rows), study.rows)
+        dataset = Dataset.of(records, settings, students, recipe, timeline)
+    kept = np.searchsorted(np.asarray(students.rows), dataset.rows)
     groups = {name: attribute.codes[kept] for name, attribute in students.attributes.items()}
-    proxies = judging.proxies(study, groups)
-    return replica_of(records, study, recipe, recipe.rivals, proxies, work.part(ready, 1))
+    proxies = judging.proxies(dataset, groups)
+    return replica_of(records, dataset, recipe, recipe.rivals, proxies, work.part(ready, 1))
 
 
 def replica_of(
     records: Records,
-    study: Study,
+    dataset: Dataset,
     recipe: Recipe,
     rivals: Sequence[Recipe],
     proxies: Sequence[Proxy],
     work: Work,
     weights: NDArray[np.float32] | None = None,
 ) -> Replica:
-    _check(recipe, has_activity=study.design.window is not None)
+    _check(recipe, has_activity=dataset.design.window is not None)
     # Rough costs, only to keep the progress bar even.
     costs = [{"logistic": 1, "boosted": 6, "lstm": 30}[each.model] for each in (recipe, *rivals)]
     costs[0] *= 1 + 3 * recipe.smote + 3 * recipe.grid_search
     ends = np.cumsum([0, *costs]) / sum(costs) * 0.95
-    members, scores = fit(study, recipe, work.part(0, ends[1], f"Training {recipe.name}"), weights)
+    members, scores = fit(
+        dataset, recipe, work.part(0, ends[1], f"Training {recipe.name}"), weights
+    )
     others = {}
     for number, rival in enumerate(rivals, 1):
         part = work.part(ends[number], ends[number + 1], f"Comparing with {rival.name}")
-        others[rival.name] = fit(study, rival, part, test_only=True)[1]
+        others[rival.name] = fit(dataset, rival, part, test_only=True)[1]
 
     work.part(0.95, 1, "Finding what drives the scores")
-    design, inputs = study.design, dict[str, set[int]]()
-    for remit in (member.remit for member in members):
-        has_own = design.population and remit.population is not None
-        name = design.population.label(remit.population) if has_own else ""  # type: ignore[union-attr,arg-type]
-        inputs.setdefault(name, set()).update(remit.columns)
+    design, inputs = dataset.design, dict[str, set[int]]()
+    names = dict[int | None, str](enumerate(design.populations))
+    for member in members:
+        inputs.setdefault(names.get(member.remit.population, ""), set()).update(
+            member.remit.columns
+        )
     card = Card(
         records=records.name,
         simulated=records.simulated,
         release=__version__,
         recipe=recipe,
         design=design,
-        method=study.split.method,
-        sizes={part: int((study.split.parts == code).sum()) for code, part in enumerate(PARTS)},
+        method=dataset.split.method,
+        sizes={part: int((dataset.split.parts == code).sum()) for code, part in enumerate(PARTS)},
         inputs={
             name: tuple(design.columns[place].name for place in sorted(places))
             for name, places in inputs.items()
@@ -102,13 +105,13 @@ def replica_of(
         performance=tuple(
             found
             for name, each in {recipe.name: scores, **others}.items()
-            for found in judging.performance(study, name, each)
+            for found in judging.performance(dataset, name, each)
         ),
-        drivers=tuple(judging.drivers(study, members)),
+        drivers=tuple(judging.drivers(dataset, members)),
         proxies=tuple(proxies),
     )
     work.reached(1)
-    return Replica(Model(card, members), records, study, scores, others)
+    return Replica(Model(card, members), records, dataset, scores, others)
 
 
 def compare_days(
@@ -123,6 +126,8 @@ def compare_days(
 
     Days that the log does not reach, or by which too few leavers remain, are passed over.
     """
+    if replica.card.overall is None or replica.card.overall.auc is None:
+        raise InputError("Weeks are compared on held-out students with outcomes. Add some.")
     work, records, settings = Work(progress, threads), replica.records, replica.settings
     recipe = replica.card.recipe.but(model="boosted", smote=False, grid_search=False)
     wanted = sorted({*days, *[recipe.day] * isinstance(recipe.day, int)})
@@ -135,17 +140,17 @@ def compare_days(
         start, end = 0.1 + 0.9 * np.array([number, number + 1]) / len(recipes)
         part = work.part(start, end, f"Predicting on day {each.day}")
         if each == replica.card.recipe:
-            study, scores = replica.study, replica.scores
+            dataset, scores = replica.study, replica.scores
         else:
             try:
-                study = Study.of(records, settings, students, each, timeline)
+                dataset = Dataset.of(records, settings, students, each, timeline)
             except InputError as error:
                 refusal = error
                 continue
-            scores = fit(study, each, part, test_only=True)[1]
-        is_test = study.split.parts == TEST
+            scores = fit(dataset, each, part, test_only=True)[1]
+        is_test = dataset.split.parts == TEST
         by_day[int(each.day)] = np.full(len(records), np.nan)
-        by_day[int(each.day)][study.rows[is_test]] = scores[is_test]
+        by_day[int(each.day)][dataset.rows[is_test]] = scores[is_test]
     if refusal and not by_day:
         raise refusal
     return dataclasses.replace(replica, by_day=by_day)

@@ -16,12 +16,16 @@ if TYPE_CHECKING:
 MOST_BARS = 8
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x")
 _SENSITIVE = PALETTE[1]
+_GUIDE = {"color": NEUTRAL, "dash": "dot", "width": 1}
 
 
 def drivers_chart(card: Card, population: str | None = None) -> "go.Figure":
     drivers = [driver for driver in card.drivers if driver.population == population][:MOST_BARS]
     return _bars(
-        [chart_text(each.subject, 34) + " (sensitive)" * each.sensitive for each in drivers],
+        [
+            chart_text(card.title(each.subject), 34) + " (sensitive)" * each.sensitive
+            for each in drivers
+        ],
         [driver.share for driver in drivers],
         [_SENSITIVE if driver.sensitive else ACCENT for driver in drivers],
         "Share of what moves the scores",
@@ -32,7 +36,10 @@ def drivers_chart(card: Card, population: str | None = None) -> "go.Figure":
 def proxies_chart(card: Card) -> "go.Figure":
     proxies = card.proxies[:MOST_BARS]
     return _bars(
-        [f"{chart_text(each.subject, 34)} → {chart_text(each.attribute, 24)}" for each in proxies],
+        [
+            f"{chart_text(each.subject, 34)} → {chart_text(card.title(each.attribute), 24)}"
+            for each in proxies
+        ],
         [proxy.strength for proxy in proxies],
         [ACCENT if proxy.strength >= NOTABLE_PROXY else NEUTRAL for proxy in proxies],
         "How much the column tells of the attribute (Cramér’s V: 0 nothing, 1 everything)",
@@ -74,8 +81,9 @@ def calibration_chart(audits: dict[str, Audit]) -> "go.Figure":
         xaxis={"title": "Predicted risk", **scale},
         yaxis={"title": "Did not complete", **scale},
     )
-    line = {"color": NEUTRAL, "dash": "dot", "width": 1}
-    chart.add_scatter(x=[0, 1], y=[0, 1], mode="lines", line=line, name="True", hoverinfo="skip")
+    chart.add_scatter(
+        x=[0, 1], y=[0, 1], mode="lines", line=_GUIDE, hoverinfo="skip", showlegend=False
+    )
     for number, (name, audit) in enumerate(audits.items()):
         rows = calibration_rows(audit)
         predicted = [row["predicted"] for row in rows]
@@ -112,16 +120,15 @@ def accuracy_by_week_chart(rows: list[Row]) -> "go.Figure":
     return chart
 
 
-def gaps_by_week_chart(rows: list[Row], metric: str, tolerance: float) -> "go.Figure":
+def gaps_by_week_chart(card: Card, rows: list[Row], metric: str, tolerance: float) -> "go.Figure":
     weeks, chart = _by_week(
         rows, {"title": f"{METRICS[metric].label}, points", "rangemode": "tozero"}
     )
     for number, attribute in enumerate(rows[0]["gaps"]):
         gaps = [row["gaps"][attribute][metric].value for row in rows]
         sizes = [None if gap is None else 100 * gap for gap in gaps]
-        _line(chart, number, chart_text(attribute, 24), weeks, sizes, ".1f")
-    line = {"color": NEUTRAL, "dash": "dot", "width": 1}
-    return chart.add_hline(100 * tolerance, line=line, annotation_text="Tolerance")
+        _line(chart, number, chart_text(card.title(attribute), 24), weeks, sizes, ".1f")
+    return chart.add_hline(100 * tolerance, line=_GUIDE, annotation_text="Tolerance")
 
 
 def _by_week(rows: list[Row], yaxis: dict) -> tuple[list[float], "go.Figure"]:

@@ -21,10 +21,6 @@ from ews_core.wording import counted, listed, percent, points
 
 # Cramér's V from which a link is usually called moderate.
 NOTABLE_PROXY = 0.3
-PERFORMANCE_COLUMNS = [
-    *("Model", "Population", "with_outcome", "auc", "accuracy"),
-    *("predicted", "non_completion", "calibration_error", "brier"),
-]
 
 
 def headline(card: Card) -> str:
@@ -37,13 +33,17 @@ def headline(card: Card) -> str:
     )
 
 
-def performance_rows(card: Card) -> list[Row]:
-    return [
+def performance_table(card: Card) -> tuple[list[Row], list[str]]:
+    """A row for each model and population, and the columns to show."""
+    rows = [
         asdict(each)
         | {"Model": each.model, "Population": each.population or "Everyone"}
         | {"with_outcome": each.students, "non_completion": each.observed}
         for each in card.performance
     ]
+    who = ["Population", "with_outcome"] if card.design.populations else []
+    figures = ["auc", "accuracy", "predicted", "non_completion", "calibration_error", "brier"]
+    return rows, ["Model", *who, *figures]
 
 
 def drivers_sentence(card: Card) -> str:
@@ -51,7 +51,7 @@ def drivers_sentence(card: Card) -> str:
     if not drivers:
         return "The model found nothing to lean on: every student has the same score."
     sensitive = sum(driver.share for driver in drivers if driver.sensitive)
-    return f"It leans most on {listed([driver.subject for driver in drivers[:3]])}. " + (
+    return f"It leans most on {listed([card.title(each.subject) for each in drivers[:3]])}. " + (
         f"Sensitive attributes make up {percent(sensitive)} of what moves the scores."
         if sensitive
         else "No sensitive attribute moves the scores directly."
@@ -61,7 +61,7 @@ def drivers_sentence(card: Card) -> str:
 def proxies_sentence(card: Card) -> str:
     strongest = {proxy.attribute: proxy for proxy in reversed(card.proxies)}.values()
     notable = [
-        f"{proxy.subject} for {proxy.attribute}"
+        f"{proxy.subject} for {card.title(proxy.attribute)}"
         for proxy in sorted(strongest, key=lambda proxy: -proxy.strength)
         if proxy.strength >= NOTABLE_PROXY
     ]
@@ -187,11 +187,11 @@ def day_rows(replica: Replica) -> list[Row]:
     return rows
 
 
-def day_table(rows: list[Row], metric: str = "eod") -> tuple[list[Row], list[str]]:
+def day_table(card: Card, rows: list[Row], metric: str = "eod") -> tuple[list[Row], list[str]]:
     """The rows with one gap of each attribute written out, and the columns to show."""
     gaps = [
         {
-            f"{METRICS[metric].label}: {name}": cell(vars(found[metric]), "value")
+            f"{METRICS[metric].label}: {card.title(name)}": cell(vars(found[metric]), "value")
             for name, found in row["gaps"].items()
         }
         for row in rows

@@ -1,7 +1,8 @@
 """The Open University Learning Analytics Dataset: its seven tables, and its enrolments."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, overload
+from typing import Any
 
 import polars as pl
 
@@ -67,15 +68,7 @@ SETTINGS = Settings(
 )
 
 
-@overload
-def table(
-    name: str, *, lazy: Literal[False] = False, archive: Archive | None = None
-) -> pl.DataFrame: ...
-@overload
-def table(name: str, *, lazy: Literal[True], archive: Archive | None = None) -> pl.LazyFrame: ...
-def table(
-    name: str, *, lazy: bool = False, archive: Archive | None = None
-) -> pl.DataFrame | pl.LazyFrame:
+def scan(name: str, *, archive: Archive | None = None) -> pl.LazyFrame:
     """One of `TABLES`, with the same types from every copy, and null for what is missing."""
     file, types = find("oulad", name, archive), TABLES[name]
     if isinstance(file, Path) and file.suffix == ".parquet":
@@ -85,9 +78,17 @@ def table(
             file, infer_schema=False, schema_overrides=types, null_values=["", "?"], glob=False
         )
     typed = found.select(pl.col(column).cast(kind) for column, kind in types.items())
+    _as_published(name, typed.collect_schema)
+    return typed
+
+
+def table(name: str, *, archive: Archive | None = None) -> pl.DataFrame:
+    return _as_published(name, scan(name, archive=archive).collect)
+
+
+def _as_published(name: str, read: Callable[[], Any]) -> Any:
     try:
-        typed.collect_schema()
-        return typed if lazy else typed.collect()
+        return read()
     except pl.exceptions.PolarsError:
         raise InputError(
             f"The table {name} is not as the Open University published it. Get it again from "

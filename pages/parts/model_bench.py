@@ -54,6 +54,9 @@ class Bench:
     def settings(self, work: Workspace) -> Settings:
         return work.replica.as_deployed(work.settings) if work.replica else work.settings
 
+    def choose(self, **changes: Any) -> None:
+        self.recipe = self.recipe.but(**changes)
+
     def train(self, work: Workspace, activity: Activity | None) -> None:
         # The job must not hold the bench, or clearing the workspace would not stop it.
         records, settings, recipe = self.records, self.settings(work), self.recipe

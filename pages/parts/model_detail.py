@@ -1,5 +1,7 @@
 """The Model page's detail, one section at a time."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from ews_core.auditing.metrics import TIER_METRICS
@@ -10,7 +12,6 @@ from pages.parts import choices, jobs, model_form, model_scoring
 from pages.parts.charts import draw, table
 from pages.parts.downloads import download
 from pages.parts.model_bench import Bench
-from pages.parts.navigation import needs
 from pages.parts.text import note, plain, say
 from pages.parts.workspace import Workspace
 
@@ -18,43 +19,43 @@ from pages.parts.workspace import Workspace
 def show(work: Workspace, bench: Bench) -> None:
     replica = bench.replica
     assert replica is not None
-    sections = {
-        "Models compared": lambda: _compared(bench, replica),
-        "Columns": lambda: _columns(replica),
-        "Stand-ins": lambda: _proxies(replica.card),
-        "Against the deployed system": lambda: _faithful(bench, replica),
-        "By week": lambda: _by_week(work, bench, replica),
-        "Model card": lambda: _card(replica),
-        "Score a cohort": lambda: model_scoring.show(bench, replica.model),
-        "Train again": lambda: model_form.show(work, bench),
+    card, given = replica.card, replica.settings.roles
+    # Each section, and whether this replica has anything to show in it.
+    sections: dict[str, tuple[Callable[[], None], object]] = {
+        "Models compared": (lambda: _compared(bench, replica), card.overall),
+        "Columns": (lambda: _columns(replica), True),
+        "Stand-ins": (lambda: _proxies(card), card.proxies),
+        "Against the deployed system": (
+            lambda: _faithful(bench, replica),
+            given.score or given.tier,
+        ),
+        "By week": (lambda: _by_week(work, bench, replica), card.design.window),
+        "Model card": (lambda: _card(replica), True),
+        "Score a cohort": (lambda: model_scoring.show(bench, replica.model), True),
+        "Train again": (lambda: model_form.show(work, bench), True),
     }
-    sections[choices.section(work, "model", list(sections))]()
+    names = [name for name, (_, applies) in sections.items() if applies]
+    sections[choices.section(work, "model", names)][0]()
 
 
 def _compared(bench: Bench, replica: Replica) -> None:
     card = replica.card
-    if card.overall is None:
-        return say("No held-out student has an outcome yet, so the models cannot be compared.")
     audits = bench.once("audits", lambda: evidence.model_audits(replica))
     if sentence := evidence.smote_sentence(card, audits):
         say(sentence)
-    table(evidence.performance_rows(card), evidence.PERFORMANCE_COLUMNS, "The models tried")
+    table(*evidence.performance_table(card), "The models tried")
     left, right = st.columns([1, 2])
     with left:
         draw(charts.calibration_chart(audits), "Predicted risk against what happened")
     with right:
         rows = evidence.tier_rows(audits)
         table(rows, list(rows[0]), "What each model does to the tiers")
-        note(
-            "A model on the dotted line gives true chances; one below it overstates risk. Tiers "
-            "set by share follow only the order of scores, but a fixed cut-off follows their level."
-        )
-    return None
+        note("A model on the dotted line gives true chances; one below it overstates risk.")
 
 
 def _columns(replica: Replica) -> None:
     card = replica.card
-    if populations := [name for name in card.inputs if name][:4]:
+    if populations := card.populations[:4]:
         for number, (name, place) in enumerate(
             zip(populations, st.columns(len(populations)), strict=True)
         ):
@@ -73,16 +74,14 @@ def _columns(replica: Replica) -> None:
 
 
 def _proxies(card: Card) -> None:
-    if not card.proxies:
-        return needs("Choose sensitive attributes to see what stands in for them.", "data")
     say(evidence.proxies_sentence(card))
-    return draw(charts.proxies_chart(card), "The columns that tell most of a sensitive attribute")
+    draw(charts.proxies_chart(card), "The columns that tell most of a sensitive attribute")
 
 
 def _faithful(bench: Bench, replica: Replica) -> None:
     faithful = bench.once("faithful", lambda: evidence.faithfulness(replica))
     if faithful is None:
-        return needs("Add deployed scores or tiers, and train again, to compare with them.", "data")
+        return say("No held-out student has a deployed score or tier to compare with.")
     say(faithful.sentence)
     with st.container(width=560):
         draw(charts.agreement_chart(faithful), "Students by deployed tier and replica’s tier")
@@ -90,8 +89,6 @@ def _faithful(bench: Bench, replica: Replica) -> None:
 
 
 def _by_week(work: Workspace, bench: Bench, replica: Replica) -> None:
-    if replica.card.design.window is None:
-        return say("This model predicts at intake. Add an activity log under Train again.")
     if bench.comparing:
         return jobs.watch(bench.comparing, key="comparing")
     if not replica.by_day:
@@ -110,9 +107,9 @@ def _by_week(work: Workspace, bench: Bench, replica: Replica) -> None:
     with left:
         draw(charts.accuracy_by_week_chart(rows), "Accuracy, and students left to help, by week")
     with right:
-        chart = charts.gaps_by_week_chart(rows, metric, work.settings.tolerances.rate)
+        chart = charts.gaps_by_week_chart(replica.card, rows, metric, work.settings.tolerances.rate)
         draw(chart, "Each attribute’s gap by week")
-    table(*evidence.day_table(rows, metric), "Accuracy and gaps by week, with 95% intervals")
+    table(*evidence.day_table(replica.card, rows, metric), "Accuracy and gaps by week")
     return note("Each week is XGBoost trained afresh, and judged on those still enrolled then.")
 
 

@@ -54,7 +54,7 @@ def unscored(tmp_path):
 
 def test_training_can_be_cancelled_and_outlasts_a_page_change(page, visit, server):
     page.goto("/model")
-    page.get_by_text("The first paper’s recipe").click()
+    page.get_by_text("XGBoost with SMOTE").click()
     press(page, "Train the replica")
     shown(page, "Training a replica")
 
@@ -66,7 +66,7 @@ def test_training_can_be_cancelled_and_outlasts_a_page_change(page, visit, serve
     shown(other, "102,353 students")
 
     press(page, "Cancel")
-    expect(page.get_by_role("radio", name="The first paper’s recipe")).to_be_checked()
+    expect(page.get_by_role("radio", name="XGBoost with SMOTE")).to_be_checked()
     other.get_by_role("link", name="Model").click()
     shown(other, RESULT)
     shown(other, re.compile(r"Simulated college · 14,\d{3} students"))

@@ -7,7 +7,7 @@ import pytest
 from ews_core import samples
 from ews_core.errors import InputError
 from ews_core.models import Activity, Recipe, Replica, activity, compare_days, timeline
-from ews_core.models.study import Study, students_to_learn_from
+from ews_core.models.dataset import Dataset, students_to_learn_from
 from ews_core.report import model_evidence as evidence
 from ews_core.samples.recipes import activity_for, recipe_for
 
@@ -22,10 +22,10 @@ def inputs(course):
     def work_out(given, records=course.records, recipe=RECIPE, settings=course.settings):
         students = students_to_learn_from(records, settings)
         line = timeline.Timeline.of(given, records, settings, students, recipe.day, timeline.Work())
-        study = Study.of(records, settings, students, recipe, line)
-        names = [column.name for column in study.design.columns]
-        table = pl.DataFrame(study.values, schema=names, orient="row")
-        return table.with_columns(id=records.table[settings.roles.id].gather(study.rows))
+        dataset = Dataset.of(records, settings, students, recipe, line)
+        names = [column.name for column in dataset.design.columns]
+        table = pl.DataFrame(dataset.values, schema=names, orient="row")
+        return table.with_columns(id=records.table[settings.roles.id].gather(dataset.rows))
 
     return work_out
 
@@ -136,6 +136,10 @@ def test_a_bare_log_counts_its_rows(course, inputs):
     [
         (lambda log: log.filter(pl.col("day") < 15), "nothing for .* in the week before day 28"),
         (lambda log: log.with_columns(pl.col("student id") + "x"), "ids are those of the records"),
+        (
+            lambda log: log.with_columns(clicks=pl.col("clicks") * (pl.col("day") < 15)),
+            "nothing for .* in the week before day 28",
+        ),
         (lambda log: log.drop("day"), "gives the date or day"),
         (lambda log: log.with_columns(day=pl.lit("soon")), 'but has "soon"'),
         (lambda log: log.clear(), "has nothing before day 28"),
@@ -181,6 +185,16 @@ def test_each_week_is_what_training_on_that_day_gives(train, course, on_day_28):
     rows = evidence.day_rows(Replica.from_bytes(compared.to_bytes()))
     assert rows[0]["auc"] == pytest.approx(alone.card.overall.auc)
     assert rows[0]["at_risk"] > rows[1]["at_risk"] > rows[2]["at_risk"]
+
+
+def test_weeks_are_not_compared_without_held_out_outcomes(train, course, edited):
+    latest = pl.col("year") == 2022
+    part = pl.when(latest).then(pl.lit("test")).otherwise(pl.lit("train"))
+    records = edited(course.records, part=part, result=pl.when(~latest).then("result"))
+    recipe = RECIPE.but(model="logistic", split_column="part")
+    replica = train(records, course.settings, recipe, activity=course.activity)
+    with pytest.raises(InputError, match="held-out students with outcomes"):
+        compare_days(replica, course.activity)
 
 
 def test_oulad_is_a_preset_of_the_same_path(data_dir, inputs):

@@ -18,6 +18,15 @@ def trained(work, recipe):
     return bench
 
 
+def test_putting_back_a_column_that_was_left_out_by_choice(intake):
+    work = Workspace(Study(*intake))
+    bench = Bench.of(work)
+    bench.choose(model="logistic", exclude=("Age", "Funding"))
+    bench.choose(include=("Age",))
+    read = trained(work, bench.recipe).replica.card.inputs["Domestic"]
+    assert ("Age" in read, "Funding" in read) == (True, False)
+
+
 def test_neither_audit_loses_its_scenarios_and_a_failure_loses_nothing(intake):
     work = Workspace(Study(*intake))
     work.set_tiers(Tiers(high_cutoff=0.6, medium_cutoff=0.2))

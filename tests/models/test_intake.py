@@ -237,8 +237,9 @@ def test_weights_move_the_scores_and_ones_do_not(replica):
     assert np.allclose(replica.retrain(weights=ones, threads=1).scores, replica.scores, atol=0.05)
     heavier = replica.retrain(weights=ones + 2 * replica.outcome, threads=1)
     assert heavier.scores.mean() > replica.scores.mean() + 0.08
-    with pytest.raises(InputError, match="Give 6,000 weights"):
-        replica.retrain(weights=[1])
+    for unusable in ([1], 0 * ones):
+        with pytest.raises(InputError, match="Give 6,000 weights"):
+            replica.retrain(weights=unusable)
 
 
 @pytest.mark.parametrize("case", ["plain", "weighted", "separable", "rare"])

@@ -59,7 +59,7 @@ def test_oulad(data_dir):
     assert (students.cohort.labels, students.years) == (("2013B", "2013J", "2014B", "2014J"), 2)
     deprivation = students.attributes["imd_band"]
     assert (deprivation.labels[1], np.bincount(deprivation.codes)[-1]) == ("10-20%", 1_111)
-    clicks = oulad.table("studentVle", lazy=True).select(pl.len(), pl.col("sum_click").sum())
+    clicks = oulad.scan("studentVle").select(pl.len(), pl.col("sum_click").sum())
     assert clicks.collect().row(0) == (10_655_280, 39_605_099)
 
 

@@ -15,7 +15,7 @@ from ews_core.models.choosing import LeftOut, choose_columns
 from ews_core.models.columns import Column, described, encoded, oddities
 from ews_core.models.learner import Values
 from ews_core.models.recipe import Recipe
-from ews_core.models.splits import PARTS, TEST, Split, split_students
+from ews_core.models.splits import TEST, Split, split_students
 from ews_core.models.timeline import Timeline
 from ews_core.records import Records, Students, as_attribute, as_text, prepare
 from ews_core.records.groups import occurring
@@ -49,16 +49,20 @@ class Design(msgspec.Struct, frozen=True, kw_only=True):
     cohorts: dict[str, tuple[str, ...]]
     notes: tuple[str, ...]
 
+    @property
+    def populations(self) -> tuple[str, ...]:
+        return (self.population and self.population.categories) or ()
+
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class Dataset:
     """Arrays have one entry for each student kept, and `rows` leads back to the records."""
 
     design: Design
     rows: NDArray[np.integer]
     outcome: NDArray[np.int8]
     split: Split
-    # Codes among `design.population.categories`; the one after the last is anybody else.
+    # Codes among `design.populations`; the one after the last is anybody else.
     population: NDArray[np.intp]
     values: Values
     # Unlike the design's notes, these quote cells, so they stay out of model files and reports.
@@ -79,7 +83,7 @@ class Study:
             day = np.full(len(kept), recipe.day) if isinstance(recipe.day, int) else timeline.day
             kept = kept if recipe.keep_leavers else timeline.enrolled(day)
         rows, outcome, roles = students.rows[kept], students.outcome[kept], settings.roles
-        check_enough(outcome, 2 * FEWEST_TO_TRAIN, "these records have")
+        _check_enough(outcome, 2 * FEWEST_TO_TRAIN, "these records have")
 
         cohort = students.cohort and occurring(students.cohort, np.flatnonzero(kept))
         person = _people(records, recipe.person or roles.id, rows)
@@ -89,14 +93,13 @@ class Study:
         may_learn = ~is_test | (split.method == "out_of_fold")
         learns = may_learn & (outcome != UNKNOWN)
         for each in split.rounds():
-            check_enough(outcome[each.train], FEWEST_TO_TRAIN, "the training part has")
-            check_enough(outcome[each.validation], FEWEST_TO_TUNE, "the validation part has")
+            _check_enough(outcome[each.train], FEWEST_TO_TRAIN, "the training part has")
+            _check_enough(outcome[each.validation], FEWEST_TO_TUNE, "the validation part has")
 
         notes = list(timeline.notes if timeline else ())
         if roles.cohort and recipe.split == "auto" and split.method in ("random", "out_of_fold"):
             notes.append("Fewer than two cohorts have outcomes, so the split is not by time.")
-        seen = int(np.isin(person[is_test], person[learns & ~is_test]).sum())
-        if seen:
+        if seen := int(np.isin(person[is_test], person[learns & ~is_test]).sum()):
             notes.append(
                 f"{counted(seen, 'audited row')} of {is_test.sum():,} are of people who also have "
                 "another enrolment among those learnt from."
@@ -109,12 +112,6 @@ class Study:
             populations = described(groups.name, "category", groups, rows[learns], is_sensitive)
             population = population_codes(populations, encoded(populations, groups)[rows])
 
-        reserved: dict[str | None, str] = {}
-        if timeline:
-            reserved[timeline.columns.joined] = "It is read as days registered before the start."
-            reserved[timeline.columns.left] = "It says when a student left."
-            if isinstance(recipe.day, str):
-                reserved[recipe.day] = "It gives the prediction day."
         inputs, left_out, remarks = [], [], list[str]()
         for choice in choose_columns(
             records,
@@ -123,8 +120,7 @@ class Study:
             learning=rows[learns],
             at_risk=outcome[learns] == AT_RISK,
             population=population[learns],
-            reserved=reserved,
-            at_intake=timeline is None,
+            timing=timeline.columns if timeline else None,
         ):
             if isinstance(choice, LeftOut):
                 left_out.append(choice)
@@ -147,11 +143,6 @@ class Study:
             )
             inputs += timeline.features(day, kept, window.weeks, window.kinds)
 
-        cohorts = {}
-        if cohort and split.method == "chronological":
-            for code, part in enumerate(PARTS):
-                present = np.unique(cohort.codes[split.codes == code])
-                cohorts[str(part)] = tuple(cohort.labels[each] for each in present)
         design = Design(
             settings=settings,
             columns=tuple(_with_typical(column, values[learns]) for column, values in inputs),
@@ -159,7 +150,7 @@ class Study:
             window=window,
             left_out=tuple(left_out),
             had_left=int((~kept).sum()),
-            cohorts=cohorts,
+            cohorts=split.cohorts(cohort),
             notes=tuple(notes),
         )
         matrix = np.array([values for _, values in inputs], dtype=np.float32)
@@ -186,7 +177,7 @@ def rarer_outcome(outcome: NDArray[np.int8]) -> int:
     return int(np.bincount(outcome, minlength=2)[[COMPLETED, AT_RISK]].min())
 
 
-def check_enough(outcome: NDArray[np.int8], fewest: int, where: str) -> None:
+def _check_enough(outcome: NDArray[np.int8], fewest: int, where: str) -> None:
     if rarer_outcome(outcome) < fewest:
         raise InputError(
             f"Training needs at least {fewest} students who completed and {fewest} who did not, "
