@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 import polars as pl
+from charset_normalizer import from_bytes
 
 from ews_core.errors import InputError
 from ews_core.records import limits
@@ -38,10 +39,7 @@ def read_text(
         content = Content(content.part(declared.end(), content.size), name)
     head = content.part(0, _HEAD).decode("utf-8-sig", "ignore")
     if len(re.findall(r"[\x00-\x08\x0e-\x1a]", head[:2000])) > len(head[:2000]) / 20:
-        raise InputError(
-            f"{quoted(name)} is not a table in any format read here. Save it as CSV or xlsx. If it "
-            "is UTF-16 text with no byte-order mark, say so (--encoding utf-16-le)."
-        )
+        raise _not_text(name)
     separator = reading.separator or (declared[1].decode() if declared else _separator(head))
     rows = _head_rows(head, separator)
     header = reading.header_row - 1 if reading.header_row else find_header(rows, name)
@@ -85,14 +83,11 @@ def read_text(
 
 def _as_utf8(content: Content, name: str, encoding: str | None) -> tuple[Content, str]:
     if encoding is None:
-        telling = _telling_part(content)
-        if not telling:
-            return content, "UTF-8"
-        from charset_normalizer import from_bytes
-
         # Left to choose among all code pages, it takes French for Central European.
-        best = from_bytes(telling, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-        encoding = best.encoding if best else "utf-8"
+        found = from_bytes(content.whole(), cp_isolation=list(_ENCODINGS), threshold=1).best()
+        if found is None:
+            raise _not_text(name)
+        encoding = found.encoding
     try:
         encoding = codecs.lookup(encoding).name
         if encoding != "utf-8":
@@ -106,14 +101,11 @@ def _as_utf8(content: Content, name: str, encoding: str | None) -> tuple[Content
     return content, _ENCODINGS.get(encoding, encoding)
 
 
-def _telling_part(content: Content) -> bytes:
-    """The first block that is not plain ASCII, if any is, ending between characters."""
-    for start, block in content.blocks():
-        if not block.isascii():
-            more = content.part(start + BLOCK, _SOME)
-            end = next((at for at in range(0, len(more), 2) if more[at] < 128), len(more))
-            return block + more[:end]
-    return b""
+def _not_text(name: str) -> InputError:
+    return InputError(
+        f"{quoted(name)} is not a table in any format read here. Save it as CSV or xlsx. If it is "
+        "text in an unusual encoding, name that (--encoding utf-16-le, say)."
+    )
 
 
 def _wrong_encoding(name: str, encoding: str) -> InputError:

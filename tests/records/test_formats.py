@@ -305,7 +305,7 @@ def test_the_simulated_mark_travels_with_a_file():
         (gzip.compress(b"id\n1"), "compressed"),
         (b"PK\x03\x04 broken", "cannot be opened as a workbook"),
         (b'id,note\n1,"open\n2,shut\n', "Row 2 .* quotation mark"),
-        (text().encode("utf-16-le"), "UTF-16"),
+        (text().encode("utf-16-le"), "utf-16-le"),
     ],
     ids=range(8),
 )
