@@ -6,7 +6,7 @@ from typing import Literal
 import polars as pl
 
 from ews_core.errors import InputError
-from ews_core.records.writing import as_csv
+from ews_core.records.writing import as_csv, write_text
 
 Format = Literal["csv", "xlsx"]
 
@@ -45,20 +45,16 @@ def _workbook(table: pl.DataFrame, simulated: bool) -> bytes:
         sheet.set_header(f"&C{MARK}")
         sheet.write_row(1, 0, table.columns, book.add_format({"bold": True, "bottom": 1}))
         # Formatted as text, an id keeps its zeros even when its cell is edited.
-        as_text, plain = book.add_format({"num_format": "@"}), book.add_format()
+        as_text = book.add_format({"num_format": "@"})
         for across, column in enumerate(table):
             longest = column.cast(pl.String).str.len_chars().fill_null(0).to_numpy().max(initial=0)
             width = min(max(longest, len(column.name)) + 3, 50)
             sheet.set_column(across, across, width, as_text if column.dtype == pl.String else None)
             for down, cell in enumerate(column.to_list(), 2):
-                if not isinstance(cell, str):
-                    if cell is not None:
-                        sheet.write_number(down, across, cell)
-                elif cell.startswith("<r>"):
-                    # XlsxWriter would take this for its own markup.
-                    sheet.write_rich_string(down, across, cell[0], plain, cell[1:])
-                else:
-                    sheet.write_string(down, across, cell)
+                if isinstance(cell, str):
+                    write_text(sheet, down, across, cell)
+                elif cell is not None:
+                    sheet.write_number(down, across, cell)
         sheet.autofilter(1, 0, len(table) + 1, table.width - 1)
         sheet.freeze_panes(2, 1)
         sheet.repeat_rows(1)

@@ -1,5 +1,9 @@
 """A blank file to fill in, and a guide to its columns."""
 
+import polars as pl
+
+from ews_core.records.writing import as_csv
+
 # Each column: its name, whether it is needed, what it holds, and an example.
 GUIDE = (
     ("student_id", "To join files", "Any id; a made-up one will do.", "00417"),
@@ -30,13 +34,8 @@ GUIDE_HEADINGS = ("Column", "Needed", "What it holds", "Example")
 
 def template() -> bytes:
     """A CSV file with only the header."""
-    return _csv([[column for column, *_ in GUIDE]])
+    return as_csv(pl.DataFrame(schema=[column for column, *_ in GUIDE]), for_excel=True)
 
 
 def column_guide() -> bytes:
-    return _csv([list(row) for row in (GUIDE_HEADINGS, *GUIDE)])
-
-
-def _csv(rows: list[list[str]]) -> bytes:
-    lines = (",".join(f'"{cell}"' if "," in cell else cell for cell in row) for row in rows)
-    return "".join(f"{line}\r\n" for line in lines).encode("utf-8-sig")
+    return as_csv(pl.DataFrame(GUIDE, GUIDE_HEADINGS, orient="row"), for_excel=True)

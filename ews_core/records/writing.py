@@ -5,6 +5,7 @@ import os
 import secrets
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -33,6 +34,14 @@ def as_csv(table: pl.DataFrame, *, for_excel: bool = False) -> bytes:
     safe.columns = defused(pl.Series(table.columns)).to_list()
     safe.write_csv(content := io.BytesIO(), include_bom=for_excel)
     return content.getvalue()
+
+
+def write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> None:
+    """Text in an XlsxWriter sheet, never taken for a formula or for that library's own markup."""
+    if text.startswith("<r>"):
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:], *filter(None, [style]))
+    else:
+        sheet.write_string(row, column, text, style)
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:

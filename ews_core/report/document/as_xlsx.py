@@ -7,6 +7,7 @@ from typing import Any
 
 import xlsxwriter
 
+from ews_core.records.writing import write_text
 from ews_core.report.document.as_pdf import as_png
 from ews_core.report.document.blocks import Block, Chart, Document, Facts, Points, Table, Text
 from ews_core.report.document.svg import as_svg
@@ -68,7 +69,7 @@ class _Sheet:
                     self.paragraph(text, "body")
             case Facts(items):
                 for label, text in items:
-                    self.sheet.write_string(self.row, 0, label, self.style("lead"))
+                    write_text(self.sheet, self.row, 0, label, self.style("lead"))
                     self.paragraph(text, "body", 1, _lines(label, FIRST_WIDTH))
             case Table():
                 self.table(block)
@@ -87,7 +88,7 @@ class _Sheet:
         lines = max(lines, _lines(text, WIDTH * COLUMNS + FIRST_WIDTH * (not start)))
         self.sheet.set_row(self.row, min(lines * LINE * (1.5 if style == "title" else 1.05), 409))
         self.sheet.merge_range(self.row, start, self.row, COLUMNS, "", self.style(style))
-        self.sheet.write_string(self.row, start, text, self.style(style))
+        write_text(self.sheet, self.row, start, text, self.style(style))
         self.row += 1
 
     def table(self, table: Table) -> None:
@@ -99,7 +100,7 @@ class _Sheet:
                 columns.append((True, [f"{head}: 95% interval", *intervals]))
         for column, (figures, (head, *texts)) in enumerate(columns):
             align = "right" if figures else "left"
-            self.sheet.write_string(self.row, column, head, self.style("head", align=align))
+            write_text(self.sheet, self.row, column, head, self.style("head", align=align))
             for row, text in enumerate(texts, self.row + 1):
                 if figures and (number := _NUMBER.fullmatch(text)):
                     digits, decimals, unit = number.groups("")
@@ -110,7 +111,7 @@ class _Sheet:
                         row, column, value, self.style("body", num_format=shape)
                     )
                 elif text:
-                    self.sheet.write_string(row, column, text, self.style("body", align=align))
+                    write_text(self.sheet, row, column, text, self.style("body", align=align))
         self.row += len(table.rows) + 1
 
 
