@@ -57,7 +57,7 @@ def upload(page: Page, file: Path) -> None:
     page.goto("/data")
     page.locator("input[type=file]").first.set_input_files(file)
     page.get_by_role("button", name="Audit these records").click()
-    page.get_by_text("The largest gap between two groups").wait_for()
+    page.get_by_text("What these gaps mean").wait_for()
 
 
 if __name__ == "__main__":
@@ -68,7 +68,7 @@ if __name__ == "__main__":
             with dashboard() as (url, _):
                 upload(page := visit(browser, url), file)
                 page.goto("/tiers")
-                page.get_by_role("button", name="region", exact=True).click()
+                page.get_by_role("button", name="Region", exact=True).click()
                 fast = ours(page)
                 page.close()
             with dashboard(ROOT / "benchmarks/peers/slider_app.py", RECORDS=str(file)) as (url, _):

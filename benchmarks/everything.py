@@ -36,7 +36,7 @@ PAGES = {
     "Tiers": ".explorer[data-settled=true]",
     "Findings": "text=See the chart",
     "Stages": ".js-plotly-plot .point",
-    "Groups": "text=The chance level is",
+    "Groups": "text=Every figure, with its interval",
     "Remedies": "text=Tiers as they are",
     "Students": "text=Page for the student",
     "Report": "text=Save or open an audit",
@@ -112,7 +112,7 @@ def time_pages(file: Path, students: int, label: str = "") -> None:
         with dashboard() as (url, pid):
             page = visit(browser, url)
             page.goto("/")
-            page.get_by_text("The largest gap between two groups").wait_for()
+            page.get_by_text("What these gaps mean").wait_for()
             say("dashboard: first figures after the command", 102_353, time.perf_counter() - start)
             for name in PAGES:
                 go_to(page, name)

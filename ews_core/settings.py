@@ -14,6 +14,7 @@ FORMAT_VERSION = 1
 
 TierName = Literal["high", "medium", "low"]
 Flagged = Literal["high", "medium"]
+RuleName = Literal["standard", "uk"]
 
 
 class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -100,6 +101,8 @@ class Grouping(Section, frozen=True, kw_only=True):
     codes: bool = False
     # The day on which birth dates become ages. Unless said, the start of each student's cohort.
     age_on: date | None = None
+    # What people see in place of the column's name. Unset, it is left out of every stored format.
+    title: str | msgspec.UnsetType = msgspec.UNSET
 
     def __post_init__(self) -> None:
         rising = all(low < high for low, high in pairwise(self.bands))
@@ -144,6 +147,13 @@ class Tiers(Section, frozen=True, kw_only=True):
             raise InputError("The High and Medium Risk shares add up to more than 1. Lower one.")
         if self.flagged not in ("high", "medium"):
             raise InputError(f'Flagged is "{self.flagged}". Give "high" or "medium".')
+
+    def changed(self, **changes: Any) -> "Tiers":
+        """A tier that is given in one unit is no longer set in another."""
+        fields = msgspec.structs.asdict(self)
+        for tier in {name.split("_")[0] for name in changes} & {"high", "medium"}:
+            fields |= {f"{tier}_{unit}": None for unit in ("share", "places", "cutoff")}
+        return Tiers(**fields | changes)
 
     @property
     def is_unset(self) -> bool:

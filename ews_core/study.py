@@ -2,7 +2,7 @@
 
 from copy import copy
 from itertools import count
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Self
 
 from msgspec.structs import replace
 
@@ -10,7 +10,7 @@ from ews_core.auditing import Audit
 from ews_core.auditing.ledger import Ledger
 from ews_core.auditing.scenarios import Policy, Scenario, describe
 from ews_core.records import Records, prepare
-from ews_core.settings import Settings, Tiers
+from ews_core.settings import RuleName, Settings, Tiers
 
 if TYPE_CHECKING:
     from ews_core.models import Card, Replica
@@ -65,9 +65,15 @@ class Study:
         return Scenario(self.settings.tiers, self.policy)
 
     @property
-    def disclosure(self) -> Literal["standard", "uk"]:
+    def disclosure(self) -> RuleName:
         """The rule chosen for reports. It is kept with the notes, so it is saved and published."""
         return "uk" if self.notes.get("disclosure") == "uk" else "standard"
+
+    @property
+    def narrowing(self) -> list[str]:
+        """Whom the audit is narrowed to, in a phrase for each column."""
+        only = self.settings.only
+        return [f"{self.audit.title(name)}: {', '.join(kept)}" for name, kept in only.items()]
 
     def show(self, scenario: Scenario) -> None:
         """Makes a scenario the one that every page and report shows."""
@@ -102,6 +108,17 @@ class Study:
             whole, held_out = ledger, other.judged_on
             ledger = whole.keep(("beside", other), lambda: whole.changed(selected=held_out))
         return Audit(ledger, scenario.tiers, self.settings.tolerances)
+
+    def side_by_side(self, unpinned: str) -> dict[str, Audit]:
+        """Each pinned scenario and, under this name if it is not one, the present scenario.
+
+        Where a remedy can be judged on only some students, all count only those.
+        """
+        scenarios = dict(self.scenarios)
+        if self.scenario not in scenarios.values():
+            scenarios[unpinned] = self.scenario
+        partial = next((each for each in scenarios.values() if each.is_partial), None)
+        return {name: self.audit_of(each, beside=partial) for name, each in scenarios.items()}
 
     def copy_from(self, other: "Study") -> Self:
         """Takes on another study's content. The students are shared; what can change is not."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from datetime import date, datetime
 
 MISSING = "–"
 
@@ -58,6 +59,20 @@ def counted(count: float, noun: str = "student") -> str:
     ('1 student', '1,200 places')
     """
     return f"{round(count):,} {noun}{'' if round(count) == 1 else 's'}"
+
+
+def day(when: date) -> str:
+    """
+    >>> day(date(2024, 9, 1))
+    '1 September 2024'
+    """
+    return f"{when.day} {when:%B %Y}"
+
+
+def moment(when: datetime) -> str:
+    """In this computer's time zone."""
+    local = when.astimezone()
+    return f"{day(local)} at {local:%H:%M}"
 
 
 def shortened(text: str, most: int) -> str:

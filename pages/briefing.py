@@ -1,14 +1,11 @@
 """The committee's first page: the report of a published audit."""
 
-from functools import partial
-
 import streamlit as st
 
 from pages.parts import report_blocks, visits
-from pages.parts.downloads import download
+from pages.parts.downloads import report_downloads
 from pages.parts.navigation import link
 from pages.parts.text import answer
-from pages.report import FORMATS
 
 
 def show() -> None:
@@ -17,9 +14,7 @@ def show() -> None:
         summary, *sections = briefing.document().sections
     answer(briefing.document().title)
     with st.container(horizontal=True, vertical_alignment="center"):
-        for kind, name in FORMATS.items():
-            make = partial(briefing.report, kind)
-            download(f"Download the {name}", make, f"Audit report.{kind}", key=f"as_{kind}")
+        report_downloads(briefing.report, "Audit report")
         link("explore", "**Try other cut-offs**")
     report_blocks.show(summary.blocks, key="summary")
     titles = [section.title for section in sections]

@@ -4,8 +4,8 @@ import streamlit as st
 
 from pages.parts import choices, data_check, data_settings, data_sources, saving, workspace
 from pages.parts.data_confirm import show_draft
-from pages.parts.data_fields import attempt, show_problem
 from pages.parts.data_groups import show_groups
+from pages.parts.fields import attempt, show_problem
 from pages.parts.navigation import page
 from pages.parts.text import answer, note
 

@@ -3,7 +3,8 @@
 import streamlit as st
 
 from ews_core.auditing.findings import ORIGIN_LABELS, Finding, overview
-from ews_core.report.scorecard import scorecard
+from ews_core.auditing.metrics import METRICS
+from ews_core.report.scorecard import scorecard, scorecard_key
 from pages.parts import workspace
 from pages.parts.navigation import needs, page
 from pages.parts.text import answer, note, plain, say
@@ -19,29 +20,39 @@ def show() -> None:
     if not (audit.students.attributes and audit.metrics):
         needs("Choose a sensitive attribute, and a score or an outcome, to compare groups.", "data")
         return
-    st.html(scorecard(audit))
-    note(
-        "The largest gap between two groups, in points, with its 95% interval. A concern is over "
-        f"the tolerance ({audit.tolerances.rate * 100:g} points; {audit.tolerances.abroca * 100:g} "
-        "for ranking) and more than chance."
-    )
+    ranked, beside = st.columns([11, 8], gap="medium")
+    with beside:
+        st.html(scorecard(audit))
+        note(scorecard_key(audit))
+        with st.expander("What these gaps mean"):
+            for metric in (METRICS[name] for name in audit.metrics):
+                st.markdown(f"**{metric.label}.** {metric.definition}")
+    with ranked:
+        _findings(work)
+    if work.records.simulated:
+        st.page_link(page("data"), label="These students are simulated. Audit your own records")
+
+
+def _findings(work: Workspace) -> None:
+    audit = work.audit
     with st.spinner("Searching the subgroups"):
         found = audit.findings()
+    # Until someone chooses, the other pages open on the attribute that matters most.
+    work.focus = work.focus or next((each.attribute for each in found if each.attribute), None)
     gaps = [gap for name in audit.students.attributes for gap in audit.all_gaps(name).values()]
     if all(gap.value is None for gap in gaps):
         needs("No attribute has two groups large enough to compare, so nothing was judged.", "data")
     elif all(finding.kind == "unjudged" for finding in found):
         st.success("No gap is both over its tolerance and more than chance at these cut-offs.")
     for number, finding in enumerate(found, 1):
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            with st.container(gap="xxsmall"):
-                origin = f" :gray-badge[{ORIGIN_LABELS[finding.origin]}]" if finding.origin else ""
-                st.markdown(f"**{number}\\. {plain(finding.headline)}**{origin}")
-                say(finding.text)
-            if st.button("See the chart", key=f"finding_{number}"):
-                _open_evidence(work, finding)
-    if work.records.simulated:
-        st.page_link(page("data"), label="These students are simulated. Audit your own records")
+        with st.container(border=True, gap="xxsmall"):
+            st.markdown(f"**{number}\\. {plain(finding.headline)}**")
+            say(finding.text)
+            with st.container(horizontal=True, vertical_alignment="center"):
+                if st.button(":primary[**See the chart**]", f"finding_{number}", type="tertiary"):
+                    _open_evidence(work, finding)
+                if finding.origin:
+                    st.badge(ORIGIN_LABELS[finding.origin], color="gray")
 
 
 def _open_evidence(work: Workspace, finding: Finding) -> None:

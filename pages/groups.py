@@ -3,6 +3,7 @@
 from itertools import groupby
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from ews_core.auditing import Audit, tables
 from ews_core.auditing.cohorts import MEASURES
@@ -40,24 +41,26 @@ def show() -> None:
     work = workspace.current()
     opening = st.container()
     sections = {
-        "Each group": _each_group,
         "Curves": _curves,
         "Pairs": _pairs,
         "Intersections": _intersections,
         "Cohorts": _cohorts,
     }
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with (controls := st.container(horizontal=True, vertical_alignment="bottom")):
         attribute = choices.attribute(work)
         if attribute is None:
             return
         audit = choices.population(work.audit)
-        section = choices.section(work, "groups", list(sections))
-    with opening:
-        answer(spread_sentence(audit, attribute))
+        section = choices.section(work, "groups", ["Each group", *sections])
+    measure = None
     if not audit.metrics:
         needs("Name an outcome, a score or a tier column to compare groups.", "data")
-        return
-    sections[section](work, audit, attribute)
+    elif section in sections:
+        sections[section](work, audit, attribute)
+    else:
+        measure = _each_group(work, audit, attribute, controls)
+    with opening:
+        answer(spread_sentence(audit, attribute, measure))
 
 
 def _pick(label: str, names: list[str], wanted: str | None = None) -> str:
@@ -66,26 +69,28 @@ def _pick(label: str, names: list[str], wanted: str | None = None) -> str:
         names,
         index=names.index(wanted) if wanted in names else 0,
         format_func=lambda name: COLUMNS[name][0],
-        width=320,
+        width=240,
     )
 
 
-def _each_group(work: Workspace, audit: Audit, attribute: str) -> None:
+def _each_group(work: Workspace, audit: Audit, attribute: str, controls: DeltaGenerator) -> str:
+    """Returns the figure on show."""
     rows = tables.group_rows(audit, attribute)
     known = [c for c in RATE_COLUMNS + SCORE_COLUMNS if any(r.get(f"{c}_interval") for r in rows)]
-    measure = _pick("Figure", known, work.scratch.get("measure"))
+    with controls:
+        measure = _pick("Figure", known, work.scratch.get("measure"))
     chart = group_charts.measure_chart(rows, audit.attribute(attribute), measure)
     draw(chart, f"{COLUMNS[measure][0]} by group, with 95% intervals")
     columns = ["metric", "value", "ratio", "chance", "verdict", "between", "left_out"]
-    table(tables.gap_rows(audit, attribute), columns, "Headline gaps")
-    note(
-        "The chance level is the gap that groups of these sizes stay under 95% of the time by luck."
-    )
+    with st.expander("Each gap, with its interval and verdict"):
+        table(tables.gap_rows(audit, attribute), columns, "Headline gaps")
+        note("Groups of these sizes stay under the chance level 95% of the time by luck alone.")
     with st.expander("Every figure, with its interval"):
         table(rows, ["group", "n", *known], "Figures by group")
     if audit.has_tiers and audit.has_outcomes:
         with st.expander("Confusion matrix"):
             table(rows, ["group", "tp", "fp", "fn", "tn"], "Confusion matrix by group")
+    return measure
 
 
 def _curves(work: Workspace, audit: Audit, attribute: str) -> None:
@@ -132,7 +137,9 @@ def _intersections(work: Workspace, audit: Audit, attribute: str) -> None:
     linked = [name for name in work.scratch.get("intersection") or [] if name in names]
     usual = linked or [attribute, next(name for name in names if name != attribute)]
     with st.container(horizontal=True):
-        chosen = st.multiselect("Two or three attributes", names, usual, max_selections=3)
+        chosen = st.multiselect(
+            "Two or three attributes", names, usual, format_func=audit.title, max_selections=3
+        )
         rates = INTERSECTION_RATES if audit.has_outcomes else ("flagged",)
         measure = _pick("Figure", list(rates) if audit.has_tiers else ["non_completion"])
     if len(chosen) > 1:
@@ -144,7 +151,7 @@ def _intersections(work: Workspace, audit: Audit, attribute: str) -> None:
     if not (audit.has_tiers and audit.has_outcomes):
         return None
     st.subheader("Worst-served subgroups", anchor=False)
-    found = [subgroup.as_row() for subgroup in audit.worst_served]
+    found = [subgroup.as_row(audit) for subgroup in audit.worst_served]
     if found:
         table(found, ["group", "n", "harm", "rate", "others", "extra_students"], "Subgroups")
     note(

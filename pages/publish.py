@@ -3,7 +3,7 @@
 import streamlit as st
 
 from ews_core.campus.store import Publication
-from ews_core.wording import counted
+from ews_core.wording import counted, day
 from pages.parts import access, mode, reviews, saving, visits, workspace
 from pages.parts.charts import table
 from pages.parts.errors import explained
@@ -59,7 +59,7 @@ def _row(work: Workspace, publication: Publication) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         with st.container(gap=None):
             st.markdown(f"**{plain(publication.title)}**")
-            note(f"{publication.at:%d %B %Y}, by {publication.who}")
+            note(f"{day(publication.at)}, by {publication.who}")
         if st.button("See it as the committee", f"preview_{publication.id}"):
             visits.choose(publication.id)
             st.switch_page(page("briefing"))

@@ -1,24 +1,22 @@
 """What goes in the minutes?"""
 
-import re
-from datetime import date
 from functools import partial
+from operator import setitem
 
 import streamlit as st
 
 from ews_core.auditing import meaning
-from ews_core.report import Kind, RuleName, write_report
+from ews_core.report import Kind, write_report
 from ews_core.report.disclosure import RULES, protect
 from ews_core.report.document import texts
 from ews_core.report.document.content import page_one
 from ews_core.report.document.story import told_findings, untold
 from ews_core.wording import counted
 from pages.parts import choices, report_blocks, reviews, saving, workspace
-from pages.parts.downloads import download
+from pages.parts.downloads import dated, report_downloads
+from pages.parts.fields import kept
 from pages.parts.text import answer, note, plain
 from pages.parts.workspace import Workspace
-
-FORMATS: dict[Kind, str] = {"pdf": "PDF", "html": "web page", "xlsx": "Excel workbook"}
 
 
 def show() -> None:
@@ -26,14 +24,14 @@ def show() -> None:
     opening, downloads = st.container(), st.container(horizontal=True, vertical_alignment="center")
     preview, typed = st.columns([3, 2], gap="large")
     with typed:
-        rule = _rule(work)
+        _rule(work)
         _notes(work)
     with opening:
         answer(_readiness(work))
     with downloads:
-        _downloads(work, rule)
+        _downloads(work)
     with preview:
-        _preview(work, rule)
+        _preview(work)
     saving.show(work)
 
 
@@ -46,29 +44,20 @@ def _readiness(work: Workspace) -> str:
     return f"The report is ready to download. {counted(len(blank), 'answer')} can still be added."
 
 
-def _downloads(work: Workspace, rule: RuleName) -> None:
+def _downloads(work: Workspace) -> None:
     def make(kind: Kind) -> bytes:
-        return write_report(work, kind, rule=rule, reviews=reviews.current(work))
+        return write_report(work, kind, reviews=reviews.current(work))
 
-    stem = re.sub(r"[^\w -]", "", work.notes.get("title", ""))[:60].strip() or "Audit report"
-    for kind, name in FORMATS.items():
-        file_name = f"{stem} {date.today()}.{kind}"
-        download(f"Download the {name}", partial(make, kind), file_name, key=f"as_{kind}")
+    report_downloads(make, dated(work.notes.get("title", ""), "Audit report"))
 
 
-def _rule(work: Workspace) -> RuleName:
-    def remember() -> None:
-        work.notes["disclosure"] = st.session_state["disclosure"]
-
-    st.session_state["disclosure"] = work.disclosure
+def _rule(work: Workspace) -> None:
     st.radio(
         "Disclosure control",
         list(RULES),
         format_func=lambda name: RULES[name].label,
-        key="disclosure",
-        on_change=remember,
+        **kept("disclosure", work.disclosure, partial(setitem, work.notes, "disclosure")),
     )
-    return st.session_state["disclosure"]
 
 
 def _notes(work: Workspace) -> None:
@@ -82,7 +71,8 @@ def _notes(work: Workspace) -> None:
             box(name, question)
 
 
-def _preview(work: Workspace, rule: RuleName) -> None:
+def _preview(work: Workspace) -> None:
+    rule = work.disclosure
     if work.scratch.get("report_preview", [None])[0] != (work.audit, rule):
         with st.spinner("Hiding small counts"):
             audit = protect(work.audit, rule)

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from ews_core.auditing import Audit, meaning, tables
+from ews_core.auditing.stages import READING
 from ews_core.report.group_charts import measure_chart
 from ews_core.report.stage_charts import outcome_chart, trace_chart
 from ews_core.wording import counted, percent
@@ -27,17 +28,16 @@ def show() -> None:
         )
     followed = audit.trace(attribute, between=(pair[0], pair[1]) if len(pair) == 2 else None)
     with opening:
-        answer(followed.sentence if followed else "Too few students to follow a gap here.")
+        answer(followed.ending if followed else "Too few students to follow a gap here.")
+        if followed and followed.cause:
+            say(followed.cause)
     if followed:
         left, right = st.columns(2)
         with left:
             draw(trace_chart(followed, "difference"), "The gap at each stage, in points")
         with right:
             draw(trace_chart(followed, "ratio"), "The gap at each stage, as a ratio")
-        note(
-            "Whiskers are 95% intervals, and a diamond marks the stage that adds most. A quota "
-            "multiplies a ratio even when the model is right, so growth alone is no fault of it."
-        )
+        note(READING)
     if not audit.has_outcomes:
         needs("With outcomes, this page can tell what the model and the tiers add to them.", "data")
         return

@@ -2,6 +2,7 @@
 
 from datetime import date
 from functools import partial
+from operator import setitem
 from typing import Any
 
 import streamlit as st
@@ -14,6 +15,7 @@ from ews_core.records.students import TIER_NAMES
 from ews_core.wording import counted
 from pages.parts import students_access, students_card, workspace
 from pages.parts.downloads import download
+from pages.parts.fields import kept
 from pages.parts.navigation import needs
 from pages.parts.text import answer, note, plain
 from pages.parts.workspace import Workspace
@@ -64,11 +66,11 @@ def _sentence(query: Query, size: int) -> str:
 
 def _remembered(work: Workspace, name: str, options: list[Any] | None = None) -> dict[str, Any]:
     """A widget's options to keep its part of the query through a refresh or a change of page."""
-    key, kept = f"students_{name}", work.scratch.setdefault("students_query", {})
-    if options is not None and kept.get(name) not in options:
-        kept.pop(name, None)
-    st.session_state[key] = kept.get(name, getattr(Query(), name))
-    return {"key": key, "on_change": lambda: kept.update({name: st.session_state[key]})}
+    query = work.scratch.setdefault("students_query", {})
+    if options is not None and query.get(name) not in options:
+        query.pop(name, None)
+    value = query.get(name, getattr(Query(), name))
+    return kept(f"students_{name}", value, partial(setitem, query, name))
 
 
 def _filters(work: Workspace, caseload: Caseload) -> Query:

@@ -1,12 +1,15 @@
 from datetime import date
 from pathlib import Path
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ews_core.errors import InputError
 from ews_core.records import prepare
+from ews_core.records.attributes import titles_of
+from ews_core.records.editing import banded, retitled
 from ews_core.samples import load
 from ews_core.settings import Grouping, Join, Reading, Roles, Settings
 
@@ -27,10 +30,24 @@ def test_any_names_survive_saving(column, value, day):
     settings = Settings(
         joins=(Join(on=column, to=value, reading=Reading(sheet=value, separator="\t")),),
         roles=Roles(outcome=column, at_risk=(value,), groups=(column,)),
-        groupings={column: Grouping(rename={value: column}, bands=(1.5, 3), age_on=day)},
+        groupings={
+            column: Grouping(rename={value: column}, bands=(1.5, 3), age_on=day, title=value)
+        },
         only={column: (value,)},
     )
     assert Settings.from_toml(settings.to_toml()) == settings
+
+
+def test_a_title_is_stored_only_once_it_is_given_and_outlasts_new_bands():
+    settings = banded(retitled(Settings(), "age", "Age at entry"), "age", "21")
+    assert settings.groupings["age"] == Grouping(bands=(21,), title="Age at entry")
+    assert b"title" not in msgspec.json.encode(retitled(settings, "age", " "))
+
+
+def test_one_column_spelt_two_ways_has_one_title():
+    titles = titles_of(Settings(), ["age_band", "Age_Band"])
+    assert titles == {"age_band": "Age band", "Age_Band": "Age Band"}
+    assert set(titles_of(Settings(), ["gender", "Gender"]).values()) == {"Gender"}
 
 
 def test_a_file_saved_by_notepad():

@@ -122,8 +122,8 @@ function drawStrip(find, table) {
   const strip = find("#strip");
   const hadFocus = strip.contains(strip.getRootNode().activeElement);
   const updates = [];
-  const rows = table.attributes.map(({ name, gaps }) => {
-    const chosen = { "aria-pressed": name === table.focus, title: name, "data-attribute": name };
+  const rows = table.attributes.map(({ name, title, gaps }) => {
+    const chosen = { "aria-pressed": name === table.focus, title, "data-attribute": name };
     const cells = table.metrics.map((metric) => {
       const [mark, figure] = [make("span", { role: "img" }), make("span")];
       const cell = make("span", { "data-metric": metric.name }, mark, figure);
@@ -136,7 +136,7 @@ function drawStrip(find, table) {
       });
       return make("td", {}, cell);
     });
-    return make("tr", {}, make("th", { scope: "row" }, make("button", chosen, name)), ...cells);
+    return make("tr", {}, make("th", { scope: "row" }, make("button", chosen, title)), ...cells);
   });
   const heads = ["Gaps, in points", ...table.metrics.map(({ label }) => label.replace(" gap", ""))];
   strip.replaceChildren(rows.length ? grid(heads.map((head) => make("th", {}, head)), rows) : "");
@@ -257,7 +257,7 @@ function drawGroups(find, table) {
   });
   const scrolls = rows.length * SHORTEST_ROW > GROUPS_HEIGHT + SHORTEST_ROW;
   const heads = [
-    make("th", { style: "width:18%" }, (table.focus ?? "Group") + (scrolls ? ` (${rows.length}: scroll)` : "")),
+    make("th", { style: "width:18%" }, (focused(table)?.title ?? "Group") + (scrolls ? ` (${rows.length}: scroll)` : "")),
     make("th", { style: "width:84px;text-align:right" }, "Of students"),
     make("th", { style: "width:16%", title: "The tick is its share of all students" }, "Of High Risk"),
     make("th", { style: "width:16%" }, "High, Medium, Low (%)"),

@@ -8,7 +8,7 @@ from jinja2 import Template
 from ews_core.advising.caseload import Caseload
 from ews_core.advising.facts import facts
 from ews_core.records.students import TIER_NAMES
-from ews_core.wording import listed
+from ews_core.wording import day, listed
 
 # The note that says where a student can turn.
 CONTACT = "student_contact"
@@ -34,7 +34,7 @@ def explanation(caseload: Caseload, student: int) -> str:
     return Template(template, autoescape=True).render(
         name=about.name,
         row=about.row,
-        today=f"{date.today():%d %B %Y}".lstrip("0"),
+        today=day(date.today()),
         simulated=study.records.simulated,
         place=_OFFERS[tier],
         flagged=tier <= TIER_NAMES.index(audit.tiers.flagged),

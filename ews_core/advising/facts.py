@@ -160,8 +160,7 @@ def _in_replica(caseload: Caseload, student: int) -> tuple[int | str, float] | N
     """
     replica, roster = caseload.study.replica, caseload.roster
     assert replica is not None
-    records, rows = replica.records, replica.study.rows
-    numbers = rows + records.first_row if records.row_numbers is None else records.row_numbers[rows]
+    numbers = replica.records.numbers_of(replica.study.rows)
     found = np.flatnonzero(numbers == roster.row_numbers[student])
     if len(found) != 1:
         return None

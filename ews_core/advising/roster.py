@@ -25,10 +25,7 @@ class Roster:
         assert students.rows is not None
         self._records, self._roles, self._rows = records, roles, students.rows
         self.students = students
-        numbers = records.row_numbers
-        self.row_numbers = (
-            self._rows + records.first_row if numbers is None else numbers[self._rows]
-        )
+        self.row_numbers = records.numbers_of(self._rows)
         self.ids = (
             as_text(records.column(roles.id)).gather(self._rows)
             if roles.id

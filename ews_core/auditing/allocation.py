@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from ews_core.auditing.counts import OUTCOMES, Array, GroupCounts, Ranking, Tally, axis, sums
 from ews_core.auditing.gaps import Gap, RatePairs
@@ -44,10 +44,7 @@ class Allocation:
 
     def with_tiers(self, tiers: Tiers | None = None, /, **changes: Any) -> Self:
         """The same students under other cut-offs. A tier that is not mentioned stays as it is."""
-        fields = asdict(tiers or self.tiers)
-        for tier in {name.split("_")[0] for name in changes} & {"high", "medium"}:
-            fields |= {f"{tier}_{unit}": None for unit in ("share", "places", "cutoff")}
-        return type(self)(self.ledger, Tiers(**fields | changes), self.tolerances)
+        return type(self)(self.ledger, (tiers or self.tiers).changed(**changes), self.tolerances)
 
     def with_tolerances(self, **changes: Any) -> Self:
         return type(self)(self.ledger, self.tiers, replace(self.tolerances, **changes))
@@ -144,8 +141,7 @@ class Allocation:
     @cached_property
     def tier(self) -> Array:
         """Each student's tier: 0 for High, 1 for Medium, 2 for Low."""
-        rank = self.ranking.rank
-        return (rank >= self.high_places).astype(np.int8) + (rank >= self.upper_places)
+        return self.ranking.tier(self.high_places, self.upper_places)
 
     @cached_property
     def is_flagged(self) -> Array:
@@ -175,17 +171,21 @@ class Allocation:
     def attribute(self, name: str | Attribute | None) -> Attribute:
         return name if isinstance(name, Attribute) else self.ledger.attribute(name)
 
+    def title(self, attribute: str) -> str:
+        """The attribute's name as people should read it. Tables and JSON keep the column's."""
+        return self.students.title(attribute)
+
     def tally(self, attribute: str | Attribute | None = None) -> Tally:
         return self.counts(attribute).above(self.flagged_places)
 
     def cross_tally(self, *attributes: Attribute) -> Tally:
         """A tally with one axis for each attribute."""
-        table = sums(
-            *map(axis, attributes),
-            (self.students.outcome, OUTCOMES),
-            (self.is_flagged, 2),
-            where=self.students.selected,
-        )
+        return self.tally_by(*map(axis, attributes))
+
+    def tally_by(self, *axes: tuple[Array, int]) -> Tally:
+        """A tally with one axis for each (codes, size)."""
+        states = (self.students.outcome, OUTCOMES), (self.is_flagged, 2)
+        table = sums(*axes, *states, where=self.students.selected)
         return Tally(table[..., 1], table.sum(-1))
 
     def tier_counts(self, attribute: str | Attribute | None = None) -> Array:

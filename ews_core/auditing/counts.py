@@ -95,6 +95,9 @@ class Ranking:
         places = np.asarray(places)
         return np.where(places > 0, -self._safety[np.maximum(places - 1, 0)], np.nan)
 
+    def tier(self, high_places: int, upper_places: int) -> Array:
+        return (self.rank >= high_places).astype(np.int8) + (self.rank >= upper_places)
+
     def even_places(self, steps: int) -> Array:
         """From nobody to everybody in about equal steps."""
         return np.unique(self.places_near(np.linspace(0, self.size, steps + 1)))

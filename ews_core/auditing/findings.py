@@ -71,19 +71,26 @@ def overview_of(everyone: Tally, period: Period) -> str:
     )
 
 
-def spread_sentence(audit: Allocation, attribute: str) -> str:
-    """How far apart an attribute's groups are, on the gap that matters most in these records."""
-    metric = next((name for name in ("eod", "spd", "outcome") if name in audit.metrics), "outcome")
+def spread_sentence(audit: Allocation, attribute: str, measure: str | None = None) -> str:
+    """How far apart the groups are in a rate, or else on the gap that matters most."""
+    of_measure = [
+        name for name, m in METRICS.items() if m.rate and m.rate is RATES.get(measure or "")
+    ]
+    wanted = (*of_measure, "eod", "spd")
+    metric = next((name for name in wanted if name in audit.metrics), "outcome")
     gap, rate = audit.all_gaps(attribute)[metric], METRICS[metric].rate
     if gap.between is None or rate is None:
-        return f"By {attribute}, fewer than two groups are large enough to compare."
+        return f"By {audit.title(attribute)}, fewer than two groups are large enough to compare."
     labels, rates = audit.attribute(attribute).labels, rate.of(audit.tally(attribute))
     high, low = (f"{percent(rates[labels.index(group)])} in “{group}”" for group in gap.between)
-    what = {"eod": "non-completers reached", "spd": "students flagged", "outcome": "non-completers"}
     return (
-        f"The share of {what[metric]} runs from {low} to {high}. "
+        f"The {METRICS[metric].meaning.lower()} runs from {low} to {high}. "
         f"Verdict: {VERDICT_LABELS[gap.verdict].lower()}."
     )
+
+
+def gap_name(audit: Allocation, attribute: str, metric: str) -> str:
+    return f"the {METRICS[metric].label.lower()} by {audit.title(attribute)}"
 
 
 def findings(audit: Allocation, subgroups: list[Subgroup], cohorts: list[Reading]) -> list[Finding]:
@@ -147,7 +154,7 @@ def _rate_gap(audit: Allocation, attribute: str, metric: str, pair: tuple[str, s
     origin, story = _origin(followed, metric) if followed else (None, "")
     return Finding(
         "gap",
-        f"{attribute}: {headline}",
+        f"{audit.title(attribute)}: {headline}",
         f"{text} {story}".strip(),
         attribute,
         metric,
@@ -158,7 +165,7 @@ def _rate_gap(audit: Allocation, attribute: str, metric: str, pair: tuple[str, s
 
 
 def _how_sure(low: float, high: float) -> str:
-    digits = 1 if high - low < 0.03 else 0
+    digits = 1 if high - low < 0.03 or low < 0.01 else 0
     return f"The true gap is very likely between {low * 100:.{digits}f} and {points(high, digits)}."
 
 
@@ -205,7 +212,8 @@ def _ranking_gap(audit: Allocation, attribute: str, metric: str, pair: tuple[str
     at_risk = float(audit.tally(attribute).at_risk[worse]) / audit.period.outcome_years
     return Finding(
         "gap",
-        f"{attribute}: the score ranks “{labels[worse]}” differently from “{labels[better]}”",
+        f"{audit.title(attribute)}: the score ranks “{labels[worse]}” differently from "
+        f"“{labels[better]}”",
         f"It puts a non-completer above a completer {percent(counts.auc[worse])} of the time, "
         f"against {percent(counts.auc[better])}. That bears on about {roughly(at_risk)} "
         f"non-completers {audit.period.phrase}, comes from the model, and holds at any cut-off. "
@@ -224,11 +232,11 @@ def _subgroups(audit: Allocation, subgroups: list[Subgroup]) -> Iterator[Finding
         if len(subgroup.groups) > 1:
             who, harm = harms[subgroup.harm]
             groups = listed([f"“{group}”" for group in subgroup.groups.values()])
+            titles = listed([audit.title(name) for name in subgroup.groups])
             low, high = subgroup.interval
             yield Finding(
                 "subgroup",
-                f"{listed(list(subgroup.groups))}: {who} who are {groups} are {harm} more "
-                "often than others",
+                f"{titles}: {who} who are {groups} are {harm} more often than others",
                 f"{percent(subgroup.rate)} of them are {harm} (very likely {percent(low)} to "
                 f"{percent(high)}), against {percent(subgroup.others)} among everyone else: about "
                 f"{roughly(subgroup.students)} more students {audit.period.phrase}.",
@@ -245,7 +253,8 @@ def _latest_change(audit: Allocation, cohorts: list[Reading]) -> Iterator[Findin
     changed = [reading for reading in cohorts if reading.changed and reading.cohort == latest]
     if changed:
         names = [
-            MEASURES[reading.measure] + (f" by {reading.attribute}" if reading.attribute else "")
+            MEASURES[reading.measure]
+            + (f" by {audit.title(reading.attribute)}" if reading.attribute else "")
             for reading in changed
         ]
         yield Finding(
@@ -269,11 +278,11 @@ def _unjudged(audit: Allocation) -> Iterator[Finding]:
             for group in gap.left_out
             if audit.has_outcomes or metric == "spd"
         )
-        small += [f"“{group}” ({attribute})" for group in left_out]
+        small += [f"“{group}” ({audit.title(attribute)})" for group in left_out]
         for metric, gap in gaps.items():
             if gap.verdict == "inconclusive" and (metric == "outcome") != audit.has_tiers:
                 tolerance = audit.tolerances.abroca if metric == "abroca" else audit.tolerances.rate
-                name = f"the {METRICS[metric].label.lower()} by {attribute}"
+                name = gap_name(audit, attribute, metric)
                 needed[name] = size * _growth_needed(gap, tolerance)
     sentences = []
     if needed:

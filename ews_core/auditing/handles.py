@@ -49,8 +49,7 @@ def _keeps_deployed(audit: Allocation) -> bool:
     """Whether filling the same places by score would move anyone."""
     if audit.basis != "deployed":
         return audit.tiers.keep_deployed
-    rank = audit.ledger.ranking("score").rank
-    by_score = (rank >= audit.high_places).astype(np.int8) + (rank >= audit.upper_places)
+    by_score = audit.ledger.ranking("score").tier(audit.high_places, audit.upper_places)
     return not np.array_equal(by_score, audit.tier)
 
 

@@ -24,6 +24,12 @@ class Metric:
     # The rate that it compares between groups, if it compares one.
     rate: Rate | None = None
 
+    @property
+    def definition(self) -> str:
+        if self.rate is None:
+            return "How differently the score sorts two groups, whatever the cut-offs."
+        return f"The largest difference between two groups in the {self.meaning.lower()}."
+
 
 RATES = {
     "non_completion": Rate("Did not complete", lambda t: t.at_risk, lambda t: t.known),
@@ -37,9 +43,11 @@ RATES = {
 
 # The gaps that move with the cut-offs.
 TIER_METRICS = {
-    "spd": Metric("Flagging gap", "SPD", "Share of each group flagged", RATES["flagged"]),
-    "eod": Metric("Reach gap", "EOD", "Non-completers flagged", RATES["reached"]),
-    "fpr": Metric("False-alarm gap", "FPR gap", "Completers flagged", RATES["false_alarm"]),
+    "spd": Metric("Flagging gap", "SPD", "Share of students flagged", RATES["flagged"]),
+    "eod": Metric("Reach gap", "EOD", "Share of non-completers reached", RATES["reached"]),
+    "fpr": Metric(
+        "False-alarm gap", "FPR gap", "Share of completers flagged", RATES["false_alarm"]
+    ),
 }
 METRICS = {
     **TIER_METRICS,

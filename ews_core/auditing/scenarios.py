@@ -32,6 +32,10 @@ class Scenario:
     tiers: Tiers
     policy: Policy | None = None
 
+    @property
+    def is_partial(self) -> bool:
+        return self.policy is not None and self.policy.judged_on is not None
+
 
 def describe(audit: Allocation) -> str:
     """The tiers in a few words."""

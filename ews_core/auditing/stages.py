@@ -28,6 +28,10 @@ SOURCES = {
     "high": "the High Risk quota",
     "medium": "the High and Medium Risk quota",
 }
+READING = (
+    "Whiskers are 95% intervals, and a diamond marks the stage that adds most. A quota multiplies "
+    "a ratio even when the model is right, so growth alone is no fault of it."
+)
 DRAWS = 1000
 
 Interval = tuple[float, float]
@@ -69,25 +73,33 @@ class Trace:
 
     @property
     def sentence(self) -> str:
-        first, last = self.steps[0], self.steps[-1]
+        return f"{self.ending} {self.cause}".strip()
+
+    @property
+    def ending(self) -> str:
+        last = self.steps[-1]
         label = STAGE_LABELS[last.stage]
         state = "did not complete" if last.stage == "outcome" else f"are i{label[1:]}"
-        text = (
+        return (
             f"{percent(last.rates[0])} of “{self.between[0]}” and {percent(last.rates[1])} of "
             f"“{self.between[1]}” {state}, a gap of {points(last.difference.value)}"
             + (f" ({times(last.ratio.value)})." if last.ratio else ".")
         )
+
+    @property
+    def cause(self) -> str:
+        first = self.steps[0]
         if len(self.steps) == 1:
-            return text
+            return ""
         if self.adds_most is None:
-            return f"{text} Even its largest step could be chance."
-        text += f" The largest part comes from {self.source(self.adds_most)}"
+            return "Even its largest step could be chance."
+        text = f"The largest part comes from {self.source(self.adds_most)}"
         if self.multiplies_most not in (None, self.adds_most):
             text += f"; as a ratio, from {self.source(self.multiplies_most or '')}"
         if self.model and self.policy:
             return (
-                f"{text}. Outcomes differ by {signed(first.difference)}, the model "
-                f"{effect(self.model)}, and cutting its scores into tiers {effect(self.policy)}."
+                f"{text}. Outcomes differ by {_either_way(first.difference)}, the model "
+                f"{_effect(self.model)}, and cutting its scores into tiers {_effect(self.policy)}."
             )
         return f"{text}."
 
@@ -110,11 +122,11 @@ class Trace:
         return SOURCES[stage]
 
 
-def signed(gap: Estimate) -> str:
+def _either_way(gap: Estimate) -> str:
     return points(gap.value) + (" the other way" if gap.value <= -0.005 else "")
 
 
-def effect(change: Estimate) -> str:
+def _effect(change: Estimate) -> str:
     if not change.is_clear or abs(change.value) < 0.005:
         return "adds nothing clear"
     return f"{'adds' if change.value > 0 else 'takes away'} {points(change.value)}"

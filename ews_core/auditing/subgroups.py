@@ -39,49 +39,39 @@ class Subgroup:
     students: float
     p_value: float
 
-    @property
-    def name(self) -> str:
-        return ", ".join(f"{attribute}: {group}" for attribute, group in self.groups.items())
-
-    def as_row(self) -> Row:
-        named = {
-            "group": self.name,
-            "rate_interval": self.interval,
-            "extra_students": self.students,
-        }
+    def as_row(self, audit: Allocation) -> Row:
+        name = ", ".join(f"{audit.title(each)}: {group}" for each, group in self.groups.items())
+        named = {"group": name, "rate_interval": self.interval, "extra_students": self.students}
         return vars(self) | named
-
-
-def intersect(audit: Allocation, attributes: Sequence[str]) -> Attribute:
-    """The combinations of these attributes' groups that occur, as one attribute."""
-
-    def compute() -> Attribute:
-        parts = [audit.attribute(name) for name in attributes]
-        codes, members = profiles(parts)
-        if members.shape[1] > MOST_INTERSECTIONS:
-            raise InputError(
-                f"These attributes make {members.shape[1]:,} intersections, and the limit is "
-                f"{MOST_INTERSECTIONS:,}. Choose fewer, or merge groups."
-            )
-        labels = tuple(
-            SEPARATOR.join(part.labels[code] for part, code in zip(parts, profile, strict=True))
-            for profile in members.T
-        )
-        return Attribute(SEPARATOR.join(attributes), labels, codes)
-
-    return audit.ledger.keep(("intersection", *attributes), compute)
 
 
 def intersection_rows(audit: Allocation, attributes: Sequence[str]) -> list[Row]:
     """Each intersection's rates; `disparity` is its share flagged less everyone's."""
-    crossed = intersect(audit, attributes)
-    tally, parts = audit.tally(crossed), [audit.attribute(name) for name in attributes]
-    example = np.zeros(len(crossed.labels), int)
-    example[crossed.codes] = np.arange(len(crossed.codes))
-    columns = _columns(audit, parts, np.array([part.codes[example] for part in parts]), tally)
+    parts = [audit.attribute(name) for name in attributes]
+    crossed, names = audit.ledger.keep(("intersection", *attributes), lambda: _intersect(parts))
+    tally = audit.tally(crossed)
+    columns = _columns(audit, names, tally)
     if audit.students.scores:
         columns["auc"] = audit.score_counts(crossed).auc
     return rows_of(columns, np.flatnonzero(tally.n))
+
+
+def _intersect(parts: list[Attribute]) -> tuple[Attribute, list[list[str]]]:
+    """The combinations of groups that occur, as one attribute, and the groups in each."""
+    codes, members = profiles(parts)
+    if members.shape[1] > MOST_INTERSECTIONS:
+        raise InputError(
+            f"These attributes make {members.shape[1]:,} intersections, and the limit is "
+            f"{MOST_INTERSECTIONS:,}. Choose fewer, or merge groups."
+        )
+    names = _names(parts, members)
+    return Attribute("", tuple(map(SEPARATOR.join, names)), codes), names
+
+
+def _names(parts: list[Attribute], members: Array) -> list[list[str]]:
+    return [
+        [part.labels[code] for part, code in zip(parts, each, strict=True)] for each in members.T
+    ]
 
 
 def crossed_pairs(audit: Allocation) -> dict[str, list[Row]]:
@@ -98,18 +88,12 @@ def crossed_pairs(audit: Allocation) -> dict[str, list[Row]]:
         np.add.at(flagged, codes, tally.flagged)
         np.add.at(total, codes, tally.total)
         name = SEPARATOR.join(part.name for part in parts)
-        crossed[name] = rows_of(
-            _columns(audit, parts, groups, Tally(flagged, total)), np.flatnonzero(total.sum(-1))
-        )
+        columns = _columns(audit, _names(parts, groups), Tally(flagged, total))
+        crossed[name] = rows_of(columns, np.flatnonzero(total.sum(-1)))
     return crossed
 
 
-def _columns(
-    audit: Allocation, parts: list[Attribute], members: Array, tally: Tally
-) -> dict[str, object]:
-    names = [
-        [part.labels[code] for part, code in zip(parts, each, strict=True)] for each in members.T
-    ]
+def _columns(audit: Allocation, names: list[list[str]], tally: Tally) -> dict[str, object]:
     columns: dict[str, object] = {
         "group": [SEPARATOR.join(each) for each in names],
         "parts": names,
@@ -211,17 +195,9 @@ def _candidates(
 
 def _profile_tally(audit: Allocation) -> tuple[Array, Tally]:
     """Each combination of all the attributes' groups that occurs, and its tally."""
-    students = audit.students
-    codes, members = audit.ledger.keep(
-        "profiles", lambda: profiles(list(students.attributes.values()))
-    )
-    table = sums(
-        (codes, members.shape[1]),
-        (students.outcome, OUTCOMES),
-        (audit.is_flagged, 2),
-        where=students.selected,
-    )
-    return members, Tally(table[..., 1], table.sum(-1))
+    attributes = list(audit.students.attributes.values())
+    codes, members = audit.ledger.keep("profiles", lambda: profiles(attributes))
+    return members, audit.tally_by((codes, members.shape[1]))
 
 
 def profiles(attributes: list[Attribute]) -> tuple[Array, Array]:

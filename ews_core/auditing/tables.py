@@ -219,16 +219,16 @@ def association(audit: Allocation, attribute: str) -> Row:
 
 
 def association_sentence(audit: Allocation, attribute: str) -> str:
-    test = association(audit, attribute)
+    test, title = association(audit, attribute), audit.title(attribute)
     if test["p_value"] is None:
-        return f"There are too few outcomes to compare completion by {attribute}."
+        return f"There are too few outcomes to compare completion by {title}."
     size = (
         "slight" if test["cramers_v"] < 0.1 else "moderate" if test["cramers_v"] < 0.3 else "strong"
     )
     verdict = (
-        f"differs by {attribute} more than chance would explain, and the link is {size}"
+        f"differs by {title} more than chance would explain, and the link is {size}"
         if test["p_value"] < 1 - LEVEL
-        else f"differs by {attribute} no more than chance would explain"
+        else f"differs by {title} no more than chance would explain"
     )
     p = "p < 0.001" if test["p_value"] < 0.001 else f"p = {test['p_value']:.3f}"
     return (

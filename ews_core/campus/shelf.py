@@ -3,12 +3,11 @@
 import threading
 import time
 from collections.abc import Callable, Hashable
-from importlib import import_module
 from typing import Any, TypeVar
 
 from ews_core import saved
 from ews_core.campus.store import CampusStore, Publication
-from ews_core.report import Kind
+from ews_core.report import Kind, laid_out
 from ews_core.report.disclosure import protect
 from ews_core.report.document.blocks import Document
 from ews_core.report.document.content import compose
@@ -41,13 +40,12 @@ class Briefing:
     def document(self) -> Document:
         def make() -> Document:
             opened = self._opened()
-            return compose(opened.study, rule=opened.study.disclosure, reviews=opened.reviews)
+            return compose(opened.study, reviews=opened.reviews)
 
         return self._once("document", make)
 
     def report(self, kind: Kind) -> bytes:
-        writer = import_module(f"ews_core.report.document.as_{kind}")
-        return self._once(kind, lambda: writer.write(self.document()))
+        return self._once(kind, lambda: laid_out(self.document(), kind))
 
     def sweep(self) -> Sweep:
         return self._once("sweep", lambda: rounded_sweep(protect(self._opened().study.audit)))

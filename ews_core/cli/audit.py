@@ -10,7 +10,8 @@ from ews_core.cli.loading import tell
 from ews_core.cli.options import with_records
 from ews_core.errors import InputError
 from ews_core.records.writing import write_atomically
-from ews_core.report import KINDS, RuleName, write_report
+from ews_core.report import KINDS, write_report
+from ews_core.settings import RuleName
 from ews_core.study import Study
 
 
@@ -53,6 +54,5 @@ def _report(
         from ews_core.models.folder import load
 
         study.card = load(folder).card
-    rule = rule or study.disclosure
     write_atomically(out, write_report(study, kind, rule=rule, reviews=reviews))
     tell([f"Wrote {out}."])

@@ -128,12 +128,6 @@ def _overridden(settings: Settings, flags: Flags) -> Settings:
             roles = replace(roles, **{name: values})
     roles = replace(roles, **of(Roles))
 
-    tiers = {name: getattr(settings.tiers, name) for name in Tiers.__struct_fields__}
-    for tier in ("high", "medium"):
-        ways = [f"{tier}_{way}" for way in ("share", "places", "cutoff")]
-        if any(way in given for way in ways):
-            tiers |= dict.fromkeys(ways)
-
     for name, starts in _pairs("--bands", given.get("bands", ())):
         settings = banded(settings, name, starts)
     for name, group in _pairs("--reference", given.get("reference", ())):
@@ -149,7 +143,7 @@ def _overridden(settings: Settings, flags: Flags) -> Settings:
         settings,
         reading=replace(settings.reading, **of(Reading)),
         roles=roles,
-        tiers=Tiers(**tiers | of(Tiers)),
+        tiers=settings.tiers.changed(**of(Tiers)),
         only=only or settings.only,
     )
 

@@ -44,7 +44,7 @@ def print_audit(audit: Audit, records: Records, *, full: bool) -> None:
             screen.print(f"{tier.title()} Risk: {', '.join(facts)}.")
     screen.print(overview(audit))
     for attribute in audit.students.attributes:
-        screen.print(f"\n{attribute}", style="bold")
+        screen.print(f"\n{audit.title(attribute)}", style="bold")
         rows = tables.group_rows(audit, attribute)
         bare = [{name: row[name] for name in GROUP_COLUMNS if name in row} for row in rows]
         print_table(screen, bare, GROUP_COLUMNS)

@@ -1,6 +1,8 @@
 """A sensitive attribute from its column: values as they are, numbers and birth dates in bands."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date
 
@@ -24,7 +26,7 @@ from ews_core.records.groups import (
 from ews_core.records.order import cohort_starts
 from ews_core.records.students import NOT_RECORDED, Attribute
 from ews_core.records.table import Records
-from ews_core.records.wording import key, quoted, words
+from ews_core.records.wording import key, quoted, tidy, words
 from ews_core.settings import Grouping, Settings
 from ews_core.wording import counted
 
@@ -45,6 +47,21 @@ def is_birth(name: str) -> bool:
 def grouping_of(settings: Settings, name: str) -> Grouping:
     alike = (found for other, found in settings.groupings.items() if key(other) == key(name))
     return next(alike, Grouping())
+
+
+def titles_of(settings: Settings, names: Iterable[str]) -> dict[str, str]:
+    """The title given to each column, or else its name as words. No two are alike.
+
+    >>> titles_of(Settings(), ["age_band", "IMD", "age band"])
+    {'age_band': 'Age band (age_band)', 'IMD': 'IMD', 'age band': 'Age band (age band)'}
+    """
+    titles = {}
+    for name in names:
+        spaced = tidy(name.replace("_", " ")) or name
+        usual = spaced.capitalize() if spaced.islower() else spaced
+        titles[name] = tidy(grouping_of(settings, name).title or "") or usual
+    uses = Counter({key(name): title for name, title in titles.items()}.values())
+    return {name: title + f" ({name})" * (uses[title] > 1) for name, title in titles.items()}
 
 
 def cohorts_of(records: Records, settings: Settings) -> Attribute | None:

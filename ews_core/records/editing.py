@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec import UNSET
+from msgspec.structs import asdict, replace
 
 from ews_core.errors import InputError
 from ews_core.records.attributes import grouping_of
@@ -20,10 +21,17 @@ def regrouped(settings: Settings, name: str, **changes: Any) -> Settings:
     return replace(settings, groupings=others | {name: changed})
 
 
+def original(grouping: Grouping) -> Grouping:
+    return Grouping(age_on=grouping.age_on, title=grouping.title)
+
+
+def retitled(settings: Settings, name: str, title: str) -> Settings:
+    return regrouped(settings, name, title=tidy(title) or UNSET)
+
+
 def restored(settings: Settings, name: str) -> Settings:
     """With the column's groups as they first were. An audit narrowed by them is widened again."""
-    fresh = Grouping(age_on=grouping_of(settings, name).age_on)
-    settings = regrouped(settings, name, **{f: getattr(fresh, f) for f in fresh.__struct_fields__})
+    settings = regrouped(settings, name, **asdict(original(grouping_of(settings, name))))
     return replace(settings, only={c: v for c, v in settings.only.items() if key(c) != key(name)})
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ews_core.errors import InputError
 from ews_core.records import limits
-from ews_core.records.attributes import attribute_of, cohorts_of, grouping_of
+from ews_core.records.attributes import attribute_of, cohorts_of, grouping_of, titles_of
 from ews_core.records.check import DataCheck
 from ews_core.records.groups import as_attribute, find_groups, occurring, years_of_intake
 from ews_core.records.meanings import (
@@ -99,6 +99,7 @@ def prepare(records: Records, settings: Settings) -> Students:
         check_direction(scores, tier, outcome, roles)
     selected = _selected(records, settings, used)
     cohorts = of_used(cohorts)
+    narrowing = filter(None, (roles.cohort, roles.population, roles.programme))
     if records.simulated:
         remarks.insert(0, "These records are simulated: they describe no real student.")
     return Students(
@@ -113,6 +114,7 @@ def prepare(records: Records, settings: Settings) -> Students:
         years=years_of_intake(cohorts) if cohorts else None,
         selected=selected,
         rows=rows,
+        titles=titles_of(settings, [*attributes, *settings.only, *narrowing]),
         check=DataCheck(
             used=len(rows),
             left_out=left_out,

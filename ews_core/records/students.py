@@ -79,6 +79,11 @@ class Students:
     rows: NDArray[np.integer] | None = field(default=None, repr=False)
     # The account of every row read. `prepare` always fills it.
     check: "DataCheck | None" = field(default=None, repr=False)
+    # What people read for each attribute's name, which is its column's.
+    titles: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.outcome)
+
+    def title(self, attribute: str) -> str:
+        return self.titles.get(attribute, attribute)

@@ -56,7 +56,10 @@ class Records:
 
     def row_number(self, row: int) -> int:
         """Where a row of the table stands in the user's file."""
-        return self.first_row + row if self.row_numbers is None else int(self.row_numbers[row])
+        return int(self.numbers_of(np.array(row)))
+
+    def numbers_of(self, rows: NDArray[np.integer]) -> NDArray[np.integer]:
+        return rows + self.first_row if self.row_numbers is None else self.row_numbers[rows]
 
     def column(self, name: str) -> pl.Series:
         """The column of that name, whatever its letter case and stray spaces."""
@@ -108,9 +111,7 @@ class Records:
         return replace(
             self,
             table=self.table.filter(~unwanted),
-            row_numbers=(
-                kept + self.first_row if self.row_numbers is None else self.row_numbers[kept]
-            ),
+            row_numbers=self.numbers_of(kept),
             left_out={**self.left_out, reason: self.left_out.get(reason, 0) + count},
         )
 

@@ -109,5 +109,5 @@ def as_text(rows: list[dict[str, Any]], columns: list[str]) -> dict[str, list[st
     return {
         COLUMNS.get(column, (column,))[0]: [cell(row, column) for row in rows]
         for column in columns
-        if any(column in row for row in rows)
+        if any(row.get(column) is not None for row in rows)
     }

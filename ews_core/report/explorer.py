@@ -6,13 +6,12 @@ import numpy as np
 
 from ews_core.auditing.counts import Array, Tally, divide
 from ews_core.auditing.findings import overview_of
-from ews_core.auditing.gaps import VERDICT_LABELS, VERDICTS, Pairs, RatePairs
+from ews_core.auditing.gaps import VERDICT_LABELS, VERDICTS, RatePairs
 from ews_core.auditing.metrics import RATES, TIER_METRICS, Rate
 from ews_core.auditing.scenarios import TOLD_GAPS, change_of
-from ews_core.report.disclosure.rules import SMALL
+from ews_core.report.disclosure.grid import RoundedPairs
 from ews_core.report.style import TIER_COLOURS, VERDICT_MARKS
 from ews_core.report.sweep import Sweep
-from ews_core.settings import Tolerances
 from ews_core.wording import counted, shortened
 
 LONGEST_LABEL = 22
@@ -63,7 +62,11 @@ def explorer_table(sweep: Sweep, focus: str | None) -> dict[str, Any]:
             "change": _changes(sweep, focus, compared[focus]) if focus else None,
         },
         "attributes": [
-            {"name": name, "gaps": {m: _gap(p, name == focus) for m, p in by_metric.items()}}
+            {
+                "name": name,
+                "title": sweep.titles[name],
+                "gaps": {metric: _gap(pairs, name == focus) for metric, pairs in by_metric.items()},
+            }
             for name, by_metric in compared.items()
         ],
         "groups": _groups(sweep, focus),
@@ -91,33 +94,10 @@ def _told(sweep: Sweep, attribute: str | None, rate: Rate, tally: Tally) -> tupl
     return hits * shown, among * shown
 
 
-class _RoundedPairs(RatePairs):
-    """Gaps from rounded counts. Intervals allow for the rounding, and a hidden count is half way.
-
-    With a group too small to count, nothing is said to be within tolerance.
-    """
-
-    def __init__(self, hits: Array, among: Array, usable: Array, tolerances: Tolerances) -> None:
-        half = SMALL / 2
-        hidden = (hits <= 0) | (hits >= among)
-        among = among * usable * ~hidden.all(-1, keepdims=True)
-        super().__init__(
-            np.clip(hits, np.minimum(half, among), np.maximum(among - half, 0)), among, tolerances
-        )
-        slack = divide(half * (1 + self.rates), among)
-        slack = slack[..., :, None] + slack[..., None, :]
-        low, high = self.low - slack, self.high + slack
-        Pairs.__init__(self, self.difference, low, high, self.judged, tolerances.rate)
-        in_doubt = (self.verdict == VERDICTS.index("within")) & ~self.judged.all(-1)
-        self.verdict = np.where(in_doubt, VERDICTS.index("inconclusive"), self.verdict)
-        self.ratio = np.where((hidden & self.judged).any(-1), np.nan, self.ratio)
-
-
 def _compare(sweep: Sweep, attribute: str, rate: Rate, tally: Tally) -> RatePairs:
-    counts = rate.hits(tally), rate.among(tally)
     if sweep.is_rounded:
-        return _RoundedPairs(*counts, sweep.usable[attribute], sweep.tolerances)
-    return RatePairs(*counts, sweep.tolerances)
+        return RoundedPairs(rate, tally, sweep.usable[attribute], sweep.tolerances)
+    return RatePairs(rate.hits(tally), rate.among(tally), sweep.tolerances)
 
 
 def _gap(pairs: RatePairs, detailed: bool) -> dict[str, Any]:

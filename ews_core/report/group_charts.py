@@ -25,7 +25,7 @@ def measure_chart(rows: list[Row], attribute: Attribute, measure: str) -> go.Fig
     colours = group_colours(attribute)
     written = ".0%" if COLUMNS[measure][1](0.5).endswith("%") else ".2f"
     axis = {"tickformat": written, "title": COLUMNS[measure][0], "side": "top"}
-    chart = marks.row_chart([row["group"] for row in rows], 32 if len(rows) < 16 else 22, **axis)
+    chart = marks.row_chart([row["group"] for row in rows], 48 if len(rows) < 7 else 26, **axis)
     texts = [cell(row, measure) for row in rows]
     chart.add_trace(marks.dots(rows, measure, [colours[row["group"]] for row in rows]))
     chart.update_traces(text=texts, hovertemplate="%{text}<extra></extra>")

@@ -47,6 +47,7 @@ def rounded_sweep(audit: Protected) -> Sweep:
             name: {label: group_colours(audit.attribute(name))[label] for label in labels}
             for name, labels in fixed.labels.items()
         },
+        titles={name: audit.title(name) for name in audit.students.attributes},
         is_rounded=True,
         usable=fixed.usable,
     )

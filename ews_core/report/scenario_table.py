@@ -10,14 +10,8 @@ from ews_core.wording import MISSING, percent, points, times
 
 def scenario_rows(study: Study) -> dict[str, list[str]]:
     """One column of text for each scenario, after a first that names the figures."""
-    scenarios = dict(study.scenarios)
-    if study.scenario not in scenarios.values():
-        scenarios["On screen (not pinned)"] = study.scenario
-    # Where a remedy can be judged on only some students, all the columns count only those.
-    partial = next(
-        (s for s in scenarios.values() if s.policy and s.policy.judged_on is not None), None
-    )
-    columns = {name: _figures(study.audit_of(s, beside=partial)) for name, s in scenarios.items()}
+    audits = study.side_by_side("On screen (not pinned)")
+    columns = {name: _figures(audit) for name, audit in audits.items()}
     names = list(next(iter(columns.values())))
     return {" ": names} | {name: [column[n] for n in names] for name, column in columns.items()}
 
@@ -37,7 +31,7 @@ def _figures(audit: Allocation) -> dict[str, str]:
     for attribute in audit.students.attributes:
         for metric, gap in audit.tier_gaps(attribute).items():
             if audit.has_outcomes or metric == "spd":
-                figures[f"{attribute}: {TIER_METRICS[metric].label.lower()}"] = (
+                figures[f"{audit.title(attribute)}: {TIER_METRICS[metric].label.lower()}"] = (
                     MISSING
                     if gap.value is None
                     else f"{VERDICT_MARKS[gap.verdict]} {points(gap.value, 1)} ({times(gap.ratio)})"

@@ -5,28 +5,27 @@ from jinja2 import Template
 from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.gaps import VERDICT_LABELS
 from ews_core.auditing.metrics import METRICS
+from ews_core.report.columns import cell
 from ews_core.report.style import VERDICT_COLOURS, VERDICT_MARKS
 
 _TABLE = Template(
     """
-<table style="width:100%;table-layout:fixed;border-collapse:separate;border-spacing:4px">
-<thead><tr><th scope="col" style="text-align:left">Attribute</th>
+<table style="width:100%;border-collapse:separate;border-spacing:3px;line-height:1.15">
+<thead><tr style="font-size:.85em;vertical-align:bottom">
+<th scope="col" style="text-align:left;font-weight:400">Gaps, in points</th>
 {% for metric in metrics.values() %}
-  <th scope="col" style="text-align:left;padding-left:10px;line-height:1.2;vertical-align:top">
-  {{ metric.label }}
-  <br><small style="font-weight:400">{{ metric.meaning }}</small></th>
+  <th scope="col" title="{{ metric.meaning }}" style="text-align:center;width:64px">
+  {{ metric.label.removesuffix(" gap") }}</th>
 {% endfor %}</tr></thead>
-<tbody>{% for attribute, gaps in attributes.items() %}
-<tr><th scope="row" style="text-align:left;overflow-wrap:anywhere">{{ attribute }}</th>
-  {% for name in metrics %}{% set gap = gaps[name] %}
-  <td style="background:{{ colours[gap.verdict] }}{{ '38' if gap.verdict == 'concern' else '1c' }};
-    border-radius:6px;padding:3px 10px;line-height:1.2">
-    {% if gap.value is not none %}
-    <b style="font-size:1.15em">{{ '%.1f' % (gap.value * 100) }}</b>
-    <small>({{ '%.1f–%.1f' % (gap.interval[0] * 100, gap.interval[1] * 100) }})
-    {%- if gap.ratio %} {{ '%.1f×' % gap.ratio }}{% endif %}</small><br>
-    {% endif %}
-    <small>{{ marks[gap.verdict] }} {{ verdicts[gap.verdict] }}</small></td>
+<tbody>{% for title, gaps in attributes.items() %}
+<tr><th scope="row" style="text-align:left;overflow-wrap:anywhere">{{ title }}</th>
+  {% for name in metrics %}{% set gap = gaps[name] %}{% set concern = gap.verdict == "concern" %}
+  <td title="{{ cell(gap.__dict__, 'value') }}"
+    style="background:{{ colours[gap.verdict] }}{{ '48' if concern else '1c' }};text-align:center;
+    border-radius:6px;padding:11px 4px;white-space:nowrap;
+    font-weight:{{ 700 if concern else 400 }}">
+    <span role="img" aria-label="{{ verdicts[gap.verdict] }}">{{ marks[gap.verdict] }}</span>
+    {% if gap.value is not none %}{{ '%.1f' % (gap.value * 100) }}{% endif %}</td>
   {% endfor %}</tr>
 {% endfor %}</tbody></table>
 """,
@@ -37,8 +36,17 @@ _TABLE = Template(
 def scorecard(audit: Allocation) -> str:
     return _TABLE.render(
         metrics={name: METRICS[name] for name in audit.metrics},
-        attributes={name: audit.all_gaps(name) for name in audit.students.attributes},
+        attributes={audit.title(name): audit.all_gaps(name) for name in audit.students.attributes},
         colours=VERDICT_COLOURS,
         marks=VERDICT_MARKS,
         verdicts=VERDICT_LABELS,
+        cell=cell,
+    )
+
+
+def scorecard_key(audit: Allocation) -> str:
+    rate, ranking = audit.tolerances.rate * 100, audit.tolerances.abroca * 100
+    return (
+        f"▲ Concern: over the tolerance ({rate:g} points, {ranking:g} for ranking) and more than "
+        "chance. ✓ Within the tolerance. ? The figures cannot tell."
     )

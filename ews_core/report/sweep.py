@@ -32,6 +32,7 @@ class Sweep:
     tallies: dict[str | None, Tally]
     baseline: dict[str | None, Tally]
     colours: dict[str | None, dict[str, str]]
+    titles: dict[str, str]
     # How many of the baseline's flagged students each stop leaves unflagged.
     lost: Array | None = None
     remark: str | None = None
@@ -61,6 +62,7 @@ def exact_sweep(audit: Allocation, baseline: Allocation, unit: handles.Unit) -> 
         is_narrowed=audit.students.selected is not None,
         baseline={name: baseline.tally(name) for name in names},
         colours={name: group_colours(audit.attribute(name)) for name in names},
+        titles={name: audit.title(name) for name in audit.students.attributes},
     )
 
 

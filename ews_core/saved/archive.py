@@ -93,7 +93,9 @@ def to_bytes(study: Study, reviews: Iterable[Review] = (), *, focus: str | None 
     records = study.records
     used = (study.policy, *(scenario.policy for scenario in study.scenarios.values()))
     places = {policy: at for at, policy in enumerate(dict.fromkeys(filter(None, used)))}
-    own = [review for review in merged(reviews) if review.audit == audit_id(study)]
+    given = merged(reviews)
+    audit = audit_id(study) if given else None
+    own = [review for review in given if review.audit == audit]
     # Enums carry their order. Other categories must not be shared with another visitor's.
     parts = {
         "records.parquet": _parquet(records.table.cast({pl.Categorical: pl.String})),
@@ -103,8 +105,8 @@ def to_bytes(study: Study, reviews: Iterable[Review] = (), *, focus: str | None 
         parts["rows.parquet"] = _parquet(pl.DataFrame({"row": records.row_numbers}))
     for policy, at in places.items():
         arrays = {"priority": policy.priority, "judged_on": policy.judged_on}
-        given = {name: array for name, array in arrays.items() if array is not None}
-        parts[f"policy-{at}.parquet"] = _parquet(pl.DataFrame(given))
+        held = {name: array for name, array in arrays.items() if array is not None}
+        parts[f"policy-{at}.parquet"] = _parquet(pl.DataFrame(held))
     if study.replica is not None:
         parts["replica.zip"] = study.replica.to_bytes()
     manifest = _Manifest(

@@ -5,8 +5,8 @@ import polars as pl
 import streamlit as st
 
 from ews_core.records import DataCheck, Students
-from ews_core.report import style
-from ews_core.wording import counted, listed, percent
+from ews_core.report.record_charts import account_chart
+from ews_core.wording import counted, listed
 from pages.parts import choices
 from pages.parts.charts import draw
 from pages.parts.text import note, say
@@ -26,29 +26,7 @@ def who(students: Students, *, simulated: bool) -> str:
 
 def account(students: Students, check: DataCheck) -> None:
     parts = {**_outcomes(students), "left out": check.read - check.used}
-    colours = (style.ACCENT, style.TIER_COLOURS["medium"], style.TIER_COLOURS["low"], "#E69F00")
-    hidden = {"visible": False, "fixedrange": True}
-    chart = style.figure(
-        84,
-        barmode="stack",
-        xaxis={**hidden, "range": [0, check.read]},
-        yaxis=hidden,
-        legend={"traceorder": "normal", "itemclick": False, "itemdoubleclick": False},
-        margin={"l": 0, "r": 0, "b": 0},
-    )
-    for (what, count), colour in zip(parts.items(), colours, strict=True):
-        if count:
-            chart.add_bar(
-                x=[count],
-                orientation="h",
-                name=f"{count:,} {what}",
-                marker_color=colour,
-                text=percent(count / check.read),
-                textposition="inside",
-                textangle=0,
-                hoverinfo="skip",
-            )
-    draw(chart, f"What became of the rows. {check.summary}")
+    draw(account_chart(parts), f"What became of the rows. {check.summary}")
 
 
 def show_check(work: Workspace, check: DataCheck) -> None:

@@ -13,8 +13,8 @@ from ews_core.wording import counted, listed
 from pages.parts import data_roles
 from pages.parts.data_check import who
 from pages.parts.data_draft import Draft, File
-from pages.parts.data_fields import bound, choose, pick, show_problem
 from pages.parts.data_sources import DRAFT, upload
+from pages.parts.fields import bound, choose, pick, show_problem
 from pages.parts.navigation import page
 from pages.parts.text import answer, note, plain, say, worded
 from pages.parts.uploads import uploader

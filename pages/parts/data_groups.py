@@ -2,23 +2,23 @@
 
 from typing import Any
 
-import numpy as np
 import streamlit as st
 
-from ews_core.records import Attribute, editing, holds_numbers
+from ews_core.records import editing, holds_numbers
 from ews_core.records.attributes import grouping_of
-from ews_core.report import style
-from ews_core.settings import Grouping, Settings
+from ews_core.report.record_charts import size_chart
+from ews_core.settings import Settings
 from pages.parts import choices
 from pages.parts.charts import draw
-from pages.parts.data_fields import attempt, bound, pick, pick_many
+from pages.parts.fields import attempt, bound, pick, pick_many
 from pages.parts.workspace import Workspace
 
 
 def show_groups(work: Workspace) -> None:
     controls, picture = st.columns(2, gap="large")
     with controls:
-        name = choices.attribute(work)
+        with (first_row := st.container(horizontal=True)):
+            name = choices.attribute(work)
         if name is None:
             return
         students = work.audit.students
@@ -31,6 +31,14 @@ def show_groups(work: Workspace) -> None:
         def change(**changes: Any) -> None:
             use(editing.regrouped(work.settings, name, **changes))
 
+        bound(
+            first_row.text_input,
+            "Shown as",
+            work.audit.title(name),
+            lambda title: use(editing.retitled(work.settings, name, title)),
+            key=name,
+            max_chars=60,
+        )
         if bands or holds_numbers(work.records.column(name)):
             bound(
                 st.text_input,
@@ -71,32 +79,8 @@ def show_groups(work: Workspace) -> None:
             )
         st.button(
             "Restore the original groups",
-            disabled=grouping == Grouping(age_on=grouping.age_on),
+            disabled=grouping == editing.original(grouping),
             on_click=lambda: attempt(use, editing.restored(work.settings, name)),
         )
     with picture:
-        _sizes(groups)
-
-
-def _sizes(groups: Attribute) -> None:
-    sizes = np.bincount(groups.codes, minlength=len(groups.labels))
-    labels = [
-        style.chart_text(label, 32) + (" (reference)" if label == groups.reference else "")
-        for label in groups.labels
-    ]
-    places = list(range(len(labels)))
-    chart = style.figure(
-        50 + len(labels) * (40 if len(labels) < 9 else 26),
-        xaxis={"visible": False, "range": [0, sizes.max() * 1.18]},
-        yaxis={"tickvals": places, "ticktext": labels, "autorange": "reversed", "showgrid": False},
-    )
-    chart.add_bar(
-        x=sizes,
-        y=places,
-        orientation="h",
-        marker_color=list(style.group_colours(groups).values()),
-        text=[f"{size:,}" for size in sizes],
-        textposition="outside",
-        hoverinfo="skip",
-    )
-    draw(chart, "The number of students in each group")
+        draw(size_chart(groups), "The number of students in each group")

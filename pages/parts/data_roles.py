@@ -17,7 +17,7 @@ from ews_core.records.suggest import values_of
 from ews_core.records.table import find_column
 from ews_core.records.wording import key
 from pages.parts.data_draft import Draft
-from pages.parts.data_fields import bound, choose, pick, pick_many
+from pages.parts.fields import bound, choose, pick, pick_many
 
 _OUTCOMES = {"at_risk": "Did not complete", "completed": "Completed", "unknown": "No outcome yet"}
 _TIERS = {"high_tier": "High Risk", "medium_tier": "Medium Risk", "low_tier": "Low Risk"}

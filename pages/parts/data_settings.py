@@ -6,9 +6,9 @@ from typing import Any
 import streamlit as st
 from msgspec.structs import replace
 
-from pages.parts.data_fields import bound, choose, pick_many
 from pages.parts.data_sources import take
 from pages.parts.downloads import download
+from pages.parts.fields import bound, choose, pick_many
 from pages.parts.text import note, plain
 from pages.parts.uploads import uploader
 from pages.parts.workspace import Workspace
@@ -36,7 +36,7 @@ def show_scope(work: Workspace) -> None:
     for place, (name, labels) in zip(st.columns(len(options)), options.items(), strict=True):
         with place:
             pick_many(
-                plain(name),
+                plain(work.audit.title(name)),
                 only.get(name, ()),
                 partial(narrow, name),
                 labels,

@@ -13,8 +13,8 @@ from ews_core.saved import SUFFIX
 from ews_core.settings import Settings
 from pages.parts import mode, saving
 from pages.parts.data_draft import Draft, File
-from pages.parts.data_fields import attempt
 from pages.parts.downloads import download
+from pages.parts.fields import attempt
 from pages.parts.text import note
 from pages.parts.uploads import uploader
 from pages.parts.workspace import Workspace

@@ -1,7 +1,10 @@
 """Every file that leaves the dashboard. Only the visitor who asked for one can fetch it."""
 
+import re
 import secrets
 from collections.abc import Callable
+from datetime import date
+from functools import partial
 from urllib.parse import quote
 
 import streamlit as st
@@ -9,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
+from ews_core.report import KINDS, Kind
 from pages.parts import access, visits
 from pages.parts.errors import explained
 
@@ -38,6 +42,17 @@ def download(
             token = secrets.token_hex(16)
             visits.current().download = token, file_name, content
             st.html(_LINK % {"token": token}, unsafe_allow_javascript=True, width="content")
+
+
+def report_downloads(make: Callable[[Kind], bytes], stem: str) -> None:
+    for kind, name in KINDS.items():
+        download(f"Download the {name}", partial(make, kind), f"{stem}.{kind}", key=f"as_{kind}")
+
+
+def dated(text: str, otherwise: str) -> str:
+    """The start of a file's name that every system accepts."""
+    stem = re.sub(r"[^\w -]", "", text)[:60].strip() or otherwise
+    return f"{stem} {date.today()}"
 
 
 async def _fetch(request: Request) -> Response:

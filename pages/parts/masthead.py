@@ -3,6 +3,7 @@
 import streamlit as st
 
 from ews_core.auditing.scenarios import describe
+from ews_core.wording import day
 from pages.parts import access, mode, visits, workspace
 from pages.parts.text import plain
 
@@ -23,7 +24,7 @@ def show(visitor: access.Visitor, *, is_own: bool) -> None:
 def _own_audit() -> None:
     work = workspace.current()
     parts = [work.records.name, f"{int(work.audit.tally().n.sum()):,} students"]
-    parts += [f"{name}: {', '.join(values)}" for name, values in work.settings.only.items()]
+    parts += work.narrowing
     parts += [describe(work.audit), *([f"remedy: {work.policy.name}"] if work.policy else [])]
     _line(" · ".join(parts), work.records.simulated)
     if st.button("Clear my data", type="tertiary"):
@@ -44,13 +45,11 @@ def _published_audit() -> None:
         return
     published = visits.published()
     shown = published.publication
-    _line(
-        f"{shown.title} · published {shown.at:%d %B %Y}", published.opened().study.records.simulated
-    )
+    _line(f"{shown.title} · published {day(shown.at)}", published.opened().study.records.simulated)
     if len(standing) > 1:
         with st.popover("Other audits", type="tertiary"):
             for each in standing:
-                label = plain(f"{each.title} ({each.at:%d %B %Y})")
+                label = plain(f"{each.title} ({day(each.at)})")
                 st.button(label, each.id, on_click=visits.choose, args=[each.id], type="tertiary")
 
 

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from ews_core.advising import Review, ReviewStore, audit_id, merged, review_stage
 from ews_core.advising.stage import HEADINGS
-from ews_core.report import marks
-from ews_core.report.style import group_colours
+from ews_core.report.advising_charts import contact_chart
 from ews_core.wording import percent
 from pages.parts import mode
 from pages.parts.charts import draw, table
@@ -60,11 +59,8 @@ def show_stage(work: Workspace, attribute: str) -> None:
         )
     say(stage.sentence)
     if rows := [row for row in stage.rows if row["due"]]:
-        colours = group_colours(work.audit.attribute(attribute))
-        title = "Flagged students who were contacted"
-        chart = marks.row_chart([row["group"] for row in rows], tickformat=".2~%", title=title)
-        chart.add_trace(marks.dots(rows, "contact_rate", [colours[row["group"]] for row in rows]))
-        draw(chart.update_xaxes(rangemode="tozero"), f"{title}, by group")
+        chart = contact_chart(rows, work.audit.attribute(attribute))
+        draw(chart, "The share of flagged students who were contacted, by group")
     written = [
         {"group": row["group"]}
         | {heading: f"{row[count]:,}" for count, heading in HEADINGS.items()}

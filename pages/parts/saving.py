@@ -1,15 +1,14 @@
 """Saving the whole audit as one file, and opening one."""
 
 import re
-from datetime import date
 
 import streamlit as st
 
 from ews_core import saved
 from ews_core.auditing.scenarios import describe
-from ews_core.wording import counted
+from ews_core.wording import counted, moment
 from pages.parts import reviews
-from pages.parts.downloads import download
+from pages.parts.downloads import dated, download
 from pages.parts.navigation import page
 from pages.parts.text import note, say
 from pages.parts.uploads import uploader
@@ -24,12 +23,12 @@ def show(work: Workspace) -> None:
             "One file holds the records, settings, scenarios, remedy, replica, notes and reviews, "
             "and opens on another computer exactly as it is now."
         )
-        stem = re.sub(r"\.\w{2,8}$|[^\w -]", "", work.records.name)[:60].strip() or "Audit"
+        stem = dated(re.sub(r"\.\w{2,8}$", "", work.records.name), "Audit")
         with st.container(horizontal=True, vertical_alignment="center"):
             download(
                 "Save this audit",
                 lambda: saved.to_bytes(work, reviews.current(work), focus=work.focus),
-                f"{stem} {date.today()}{saved.SUFFIX}",
+                stem + saved.SUFFIX,
                 key="save_audit",
             )
         note(
@@ -81,5 +80,4 @@ def _summary(opened: saved.Saved) -> str:
         *(["a replica"] if study.replica else []),
         counted(len(opened.reviews), "review"),
     ]
-    when = f"{opened.saved_at.astimezone():%d %B %Y at %H:%M}".lstrip("0")
-    return f"{study.records.name}, saved on {when}: {'; '.join(parts)}."
+    return f"{study.records.name}, saved on {moment(opened.saved_at)}: {'; '.join(parts)}."

@@ -10,9 +10,9 @@ from ews_core.advising.facts import written_score
 from ews_core.advising.reviews import LONGEST_NOTE, Kind
 from ews_core.errors import InputError
 from ews_core.records.students import AT_RISK, TIER_NAMES, UNKNOWN
-from ews_core.report import marks
-from ews_core.report.style import ACCENT, NEUTRAL, figure
+from ews_core.report.advising_charts import activity_chart
 from ews_core.settings import TierName
+from ews_core.wording import moment
 from pages.parts import access, reviews, students_access
 from pages.parts.charts import draw
 from pages.parts.downloads import download
@@ -36,7 +36,9 @@ def show(work: Workspace, caseload: Caseload, student: int | None) -> None:
             _receipt(work, caseload)
             _history(caseload, student)
             _undo(work, caseload, student, "Undo this student’s last review", "history")
-            _activity(about)
+            if about.activity is not None:
+                alt = "This student's activity in each week, beside a typical student's"
+                draw(activity_chart(about.activity), alt)
     else:
         _receipt(work, caseload)
     note(reviews.whereabouts())
@@ -154,23 +156,10 @@ def _reasons(work: Workspace, about: Facts) -> None:
         note(f"Strongest first. These describe {whose}. They are not causes of leaving.")
 
 
-def _activity(about: Facts) -> None:
-    if (weeks := about.activity) is None:
-        return
-    chart = figure(220, xaxis={"title": "Week", "dtick": 1}, yaxis={"title": "Activity"})
-    numbers, typical = weeks["week"].to_numpy(), weeks["typical"].cast(float).to_numpy()
-    chart.add_bar(
-        x=numbers.tolist(), y=weeks["activity"].to_list(), name="This student", marker_color=ACCENT
-    )
-    chart.add_trace(marks.line(numbers, typical, "Typical student", NEUTRAL, 1))
-    draw(chart, "This student's activity in each week, beside a typical student's")
-
-
 def _history(caseload: Caseload, student: int) -> None:
     history, lines = caseload.history(student), []
     for review in reversed([review for review in history if review.kind != "undo"]):
-        when = f"{review.at.astimezone():%d %b %Y, %H:%M}".lstrip("0")
-        line = f"{when} · {review.reviewer} · {review.summary}"
+        line = f"{moment(review.at)} · {review.reviewer} · {review.summary}"
         line = plain(f"{line}: {' '.join(review.note.split())}" if review.note else line)
         undoing = next((other for other in history if other.undoes == review.id), None)
         lines.append(

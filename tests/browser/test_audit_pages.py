@@ -1,4 +1,5 @@
 import http.client
+import re
 from urllib.parse import urlsplit
 
 import pytest
@@ -11,9 +12,10 @@ def section(page, name):
 
 def test_a_finding_leads_to_its_chart(page):
     page.goto("/")
-    expect(page.get_by_role("row", name="Residency")).to_contain_text("Concern")
-    finding = page.get_by_test_id("stHorizontalBlock").filter(has_text="Residency: non-completers")
-    finding.get_by_role("button").click()
+    expect(page.get_by_role("row", name="Residency")).to_have_accessible_name(re.compile("Concern"))
+    expect(page.get_by_text(re.compile(r"^3\. "))).to_be_in_viewport()
+    finding = page.get_by_test_id("stVerticalBlock").filter(has_text="Residency: non-completers")
+    finding.last.get_by_role("button").click()
     expect(page.get_by_role("heading", name="non-completers reached")).to_contain_text(
         "International"
     )
@@ -30,7 +32,7 @@ def test_a_finding_leads_to_its_chart(page):
 
 def test_stages_answers_the_three_questions_and_keeps_the_checklist(page):
     page.goto("/stages")
-    expect(page.get_by_role("heading", name="The largest part comes from")).to_be_visible()
+    expect(page.get_by_text("The largest part comes from")).to_be_visible()
     for name, evidence in {
         "Records": "Cramér",
         "Tiers": "went on to complete",

@@ -128,14 +128,17 @@ def test_groups_and_tolerances_are_saved_for_next_term(data, records):
     data.get_by_label("New name").fill("Another")
     data.get_by_role("button", name="Apply").click()
     expect(data.locator(".ytick", has_text="Another")).to_be_visible()
-    select(data, "Attribute", "age")
+    data.get_by_role("textbox", name="Shown as").fill("Sex *as recorded*")
+    data.keyboard.press("Enter")
+    expect(data.get_by_role("combobox", name="Attribute")).to_have_value("Sex *as recorded*")
+    select(data, "Attribute", "Age")
     data.get_by_role("textbox", name="Bands start at").fill("25")
     data.keyboard.press("Enter")
     expect(data.locator(".ytick", has_text="25 and over")).to_be_visible()
     section(data, "Narrow and quotas")
     select(data, "Fill each tier's quota", "Within each cohort")
-    select(data, "cohort", "2023")
-    shown(data, "cohort: 2023")
+    select(data, "Cohort", "2023")
+    shown(data, "Cohort: 2023")
     section(data, "Tolerances")
     data.get_by_label("Largest gap in a rate").fill("5")
     data.keyboard.press("Enter")
@@ -146,6 +149,7 @@ def test_groups_and_tolerances_are_saved_for_next_term(data, records):
     saved = Settings.from_toml(content)
     assert tomllib.loads(content.decode())["version"] == 1
     assert saved.groupings["gender"].rename == {"![x](/x.png)": "Another"}
+    assert saved.groupings["gender"].title == "Sex *as recorded*"
     assert (saved.groupings["age"].bands, saved.only) == ((25,), {"cohort": ("2023",)})
     assert (saved.tolerances.rate, saved.tiers.quota_per) == (0.05, "cohort")
 

@@ -47,7 +47,7 @@ def test_bakers_scores_cut_at_a_half(page, upload, data_dir):
     open_tiers(page)
     press(page, "Score")
     type_in(page, "high", "0.5")
-    for attribute, gap in (("disability", "12.4"), ("region", "24.2")):
+    for attribute, gap in (("Disability", "12.4"), ("Region", "24.2")):
         press(page, attribute)
         expect(card(page, "spd")).to_have_text(gap)
     last = page.locator("#groups tbody tr").nth(12).bounding_box()

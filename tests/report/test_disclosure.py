@@ -198,7 +198,7 @@ def test_groups_that_pooling_does_not_touch_keep_their_exact_figures(scored):
     tables = {table.caption: table for table in tables_of(compose(study))}
     counts, rates = (
         {row[0].text: [cell.text for cell in row[1:]] for row in tables[caption].rows}
-        for caption in ("campus: students", "campus: rates, with 95% intervals")
+        for caption in ("Campus: students", "Campus: rates, with 95% intervals")
     )
     figures = study.audit.to_dict()["attributes"]["campus"]["groups"]
     assert "Tiny" not in counts
@@ -223,7 +223,7 @@ def test_the_uk_rule_rounds_to_five_and_gives_no_percentage_on_22(study_of):
     tables = {table.caption: table for table in tables_of(compose(study_of(counts), rule="uk"))}
     students, rates = (
         [cell.text for cell in tables[caption].rows[1]]
-        for caption in ("first: students", "first: rates, with 95% intervals")
+        for caption in ("First: students", "First: rates, with 95% intervals")
     )
     assert students == ["g1", "45", "25", "10", "10", "10", "10"]
     assert rates == ["g1", "49%", "51%", "hidden", "52%"]

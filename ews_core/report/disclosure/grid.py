@@ -6,10 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ews_core.auditing.allocation import Allocation
-from ews_core.auditing.counts import Array, Tally
+from ews_core.auditing.counts import Array, Tally, divide
+from ews_core.auditing.gaps import VERDICTS, Pairs, RatePairs
 from ews_core.auditing.handles import movable
+from ews_core.auditing.metrics import Rate
 from ews_core.report.disclosure.protected import Protected
 from ews_core.report.disclosure.rules import SMALL
+from ews_core.settings import Tolerances
 
 MOST_STEPS = 20
 FEWEST_IN_A_STEP = 50
@@ -50,6 +53,29 @@ def rounded_tally(audit: Allocation, attribute: str | None, places: ArrayLike) -
     tally = audit.counts(attribute).above(audit.ranking.places_near(wanted))
     groups = slice(None if attribute is None else -1)
     return Tally(coarse(tally.flagged[..., groups, :]), coarse(tally.total[groups]))
+
+
+class RoundedPairs(RatePairs):
+    """Gaps from rounded counts. Intervals allow for the rounding, and a hidden count is half way.
+
+    With a group too small to count, nothing is said to be within tolerance.
+    """
+
+    def __init__(self, rate: Rate, tally: Tally, usable: Array, tolerances: Tolerances) -> None:
+        half, hits, among = SMALL / 2, rate.hits(tally), rate.among(tally)
+        hidden = (hits <= 0) | (hits >= among)
+        told = ~hidden & usable & (among >= tolerances.min_group)
+        among = among * usable * told.any(-1, keepdims=True)
+        super().__init__(
+            np.clip(hits, np.minimum(half, among), np.maximum(among - half, 0)), among, tolerances
+        )
+        slack = divide(half * (1 + self.rates), among)
+        slack = slack[..., :, None] + slack[..., None, :]
+        low, high = self.low - slack, self.high + slack
+        Pairs.__init__(self, self.difference, low, high, self.judged, tolerances.rate)
+        in_doubt = (self.verdict == VERDICTS.index("within")) & ~self.judged.all(-1)
+        self.verdict = np.where(in_doubt, VERDICTS.index("inconclusive"), self.verdict)
+        self.ratio = np.where((hidden & self.judged).any(-1), np.nan, self.ratio)
 
 
 def usable(audit: Protected, attribute: str | None) -> Array:

@@ -12,10 +12,10 @@ from ews_core.auditing.metrics import METRICS, TIER_METRICS, Rate
 from ews_core.auditing.roc import Abroca
 from ews_core.errors import InputError
 from ews_core.records.students import Attribute, Students
-from ews_core.report import RuleName
 from ews_core.report.disclosure.bounds import Bounded, LeastPairs, RateRange, in_part
 from ews_core.report.disclosure.pooling import End, Pooling
 from ews_core.report.disclosure.rules import RULES, Rule, none_small
+from ews_core.settings import RuleName
 
 # The last group of every attribute: students whom no group is given. It is never shown.
 POOL = "\N{NULL}pool"

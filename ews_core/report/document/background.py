@@ -61,7 +61,8 @@ def _kinds_by_group(audit: Protected, attribute: str, kinds: int) -> Iterator[Bl
     counts = np.array([row["n"] for row in rows]).reshape(-1, kinds)
     groups = np.flatnonzero([whole[labels.index(row["group"])] for row in rows[::kinds]])
     if 1 < len(groups) <= 20 and audit.can_split(groups, counts):
-        yield Chart(f"What non-completion is made of, by {attribute}", [outcome_chart(shown)])
+        caption = f"What non-completion is made of, by {audit.title(attribute)}"
+        yield Chart(caption, [outcome_chart(shown)])
 
 
 def _tiers(audit: Protected) -> Iterator[Block]:
@@ -98,8 +99,8 @@ def data(study: Study, audit: Protected) -> Iterator[Block]:
         "Cohorts": cohort and listed(cohort.labels, most=12),
         "Score": roles.score and f"“{roles.score}”, where higher means more {roles.score_means}",
         "Deployed tiers": roles.tier and f"“{roles.tier}”",
-        "Attributes": ", ".join(audit.students.attributes),
-        "Narrowed to": "; ".join(f"{k}: {', '.join(v)}" for k, v in study.settings.only.items()),
+        "Attributes": ", ".join(map(audit.title, audit.students.attributes)),
+        "Narrowed to": "; ".join(study.narrowing),
     }
     yield Facts([(label, text) for label, text in facts.items() if text])
     left_out = dict(check.left_out if check else {})
@@ -155,7 +156,7 @@ def model_card(study: Study, audit: Protected) -> Iterator[Block]:
         yield Table(caption, ["Input", "Share of what moves the scores"], rows[:MOST_DRIVERS])
     if card.proxies:
         rows = [
-            [Cell(each.subject), Cell(each.attribute), Cell(f"{each.strength:.2f}")]
+            [Cell(each.subject), Cell(audit.title(each.attribute)), Cell(f"{each.strength:.2f}")]
             for each in card.proxies[:MOST_DRIVERS]
         ]
         head = ["Input", heading("attribute"), "Strength, 0 to 1"]

@@ -8,8 +8,7 @@ from ews_core.auditing import meaning
 from ews_core.auditing.findings import Finding
 from ews_core.auditing.metrics import METRICS, RATES
 from ews_core.auditing.scenarios import describe
-from ews_core.auditing.stages import Step
-from ews_core.report import RuleName
+from ews_core.auditing.stages import READING, Step
 from ews_core.report.disclosure import Protected, protect
 from ews_core.report.document import background, figures, options, story, texts
 from ews_core.report.document.blocks import (
@@ -23,18 +22,20 @@ from ews_core.report.document.blocks import (
     Table,
     Text,
 )
+from ews_core.report.scorecard import scorecard_key
 from ews_core.report.stage_charts import trace_chart
+from ews_core.settings import RuleName
 from ews_core.study import Study
-from ews_core.wording import MISSING, listed
+from ews_core.wording import MISSING, day, listed
 
 FINDINGS_ON_PAGE_ONE = 3
 GROUPS_ON_PAGE_ONE = 8
 
 
 def compose(
-    study: Study, *, rule: RuleName = "standard", reviews: Sequence[Review] | None = None
+    study: Study, *, rule: RuleName | None = None, reviews: Sequence[Review] | None = None
 ) -> Document:
-    audit = protect(study.audit, rule)
+    audit = protect(study.audit, rule or study.disclosure)
     found, notes = story.told_findings(audit), study.notes
     lead, _ = _lead(audit, found)
     parts: list[tuple[str, str, Iterable[Block | None]]] = [
@@ -58,10 +59,9 @@ def compose(
         ("Glossary", "Glossary", [Facts(list(texts.GLOSSARY.items()))]),
     ]
     sections = [Section(title, name, list(filter(None, blocks))) for title, name, blocks in parts]
-    today = date.today()
     return Document(
         notes.get("title", "").strip() or texts.TITLE,
-        f"{study.records.name} · {today.day} {today:%B %Y}",
+        f"{study.records.name} · {day(date.today())}",
         study.records.simulated,
         [section for section in sections if section.blocks],
     )
@@ -88,9 +88,8 @@ def _audited(study: Study, audit: Protected) -> str:
         what = "replica model’s " * background.is_of_replica(study) + "risk tiers"
     text = f"This audit examined the {what} of {students if students[0].isdigit() else 'a few'} "
     text += "simulated students" if study.records.simulated else "students"
-    for name, values in study.settings.only.items():
-        text += f" ({name}: {listed(values)})"
-    if names := list(audit.students.attributes):
+    text += "".join(f" ({narrowed})" for narrowed in study.narrowing)
+    if names := list(map(audit.title, audit.students.attributes)):
         text += f", by {listed(names)}"
     if not audit.has_tiers:
         return f"{text}."
@@ -142,10 +141,7 @@ def _findings(audit: Protected, found: list[Finding]) -> Iterator[Block]:
     yield _points(audit, found)
     if audit.students.attributes and audit.metrics:
         yield figures.scorecard_table(audit)
-        rate, ranking = audit.tolerances.rate * 100, audit.tolerances.abroca * 100
-        yield Text(
-            f"{texts.KEY} The tolerance is {rate:g} points, {ranking:g} for ranking.", "note"
-        )
+        yield Text(f"{scorecard_key(audit)} {texts.AT_LEAST}", "note")
 
 
 def _stages(audit: Protected) -> Iterator[Block]:
@@ -153,13 +149,9 @@ def _stages(audit: Protected) -> Iterator[Block]:
     if not any(traces.values()):
         yield Text("No gap can be followed: that needs scores or tiers, and two large groups.")
         return
-    yield Text(
-        "One pair of groups is followed from the records to the tiers. Whiskers are 95% intervals, "
-        "and a diamond marks the stage that adds most. A quota multiplies a ratio even when the "
-        "model is right, so growth alone is no fault of it."
-    )
+    yield Text(f"One pair of groups is followed from the records to the tiers. {READING}")
     for name, told in traces.items():
-        yield Text(name, "heading")
+        yield Text(audit.title(name), "heading")
         if told is None:
             yield Text("Too many of its students are in small cells for a gap to be followed.")
             continue
@@ -174,7 +166,7 @@ def _stages(audit: Protected) -> Iterator[Block]:
             for scale in ("difference", "ratio")
         ]
         head = ["Gap", *(figures.write("stage", step.stage) for step in followed.steps)]
-        yield Table(f"{name}: the gap at each stage", head, rows)
+        yield Table(f"{audit.title(name)}: the gap at each stage", head, rows)
 
 
 def _estimate(step: Step, scale: str) -> Cell:
@@ -189,7 +181,7 @@ def _groups(audit: Protected) -> Iterator[Block | None]:
     if audit.metrics and not audit.students.attributes:
         yield figures.rates_table(audit, None)
     for name in audit.students.attributes:
-        yield Text(name, "heading")
+        yield Text(audit.title(name), "heading")
         if audit.metrics:
             yield figures.gaps_table(audit, name)
             yield figures.rates_table(audit, name)
@@ -215,8 +207,8 @@ def _unjudged(audit: Protected) -> Iterator[Block]:
         small = {group for m in audit.metrics for group in audit.all_gaps(name)[m].left_out}
         groups = [label for label in audit.attribute(name).labels if label in small]
         if groups or name in unsettled:
-            words = (name, ", ".join(groups) or "None", ", ".join(unsettled.get(name, ["None"])))
-            rows.append([*map(Cell, words)])
+            lists = (", ".join(each or ["None"]) for each in (groups, unsettled.get(name)))
+            rows.append([Cell(audit.title(name)), *map(Cell, lists)])
     if not rows:
         yield Text("No group was too small to judge, and no gap was left unsettled.")
         return

@@ -94,8 +94,8 @@ def _by_group(
         labels, groups = audit.attribute(attribute).labels, columns(attribute).values()
         shown = np.flatnonzero(audit.bounded(attribute).least.n)
         rows[:0] = [[Cell(labels[at]), *(cells[at] for cells in groups)] for at in shown]
-    title = caption if attribute is None else f"{attribute}: {caption[0].lower()}{caption[1:]}"
-    return Table(title, [heading("group"), *everyone], rows)
+        caption = f"{audit.title(attribute)}: {caption.lower()}"
+    return Table(caption, [heading("group"), *everyone], rows)
 
 
 def tiers_table(audit: Protected, attribute: str) -> Table | None:
@@ -110,7 +110,7 @@ def tiers_table(audit: Protected, attribute: str) -> Table | None:
     labels = audit.attribute(attribute).labels
     rows = [[Cell(labels[at]), *(Cell(audit.rule.count(n)) for n in sizes[at])] for at in groups]
     head = [heading(name) for name in ("group", *TIER_NAMES)]
-    return Table(f"{attribute}: students in each tier", head, rows)
+    return Table(f"{audit.title(attribute)}: students in each tier", head, rows)
 
 
 def gaps_table(audit: Protected, attribute: str) -> Table:
@@ -131,13 +131,13 @@ def gaps_table(audit: Protected, attribute: str) -> Table:
             ]
         )
     head = [heading(name) for name in ("metric", "between", "verdict", "value", "ratio", "chance")]
-    return Table(f"{attribute}: the largest gaps", head, rows, labels=3)
+    return Table(f"{audit.title(attribute)}: the largest gaps", head, rows, labels=3)
 
 
 def scorecard_table(audit: Protected) -> Table:
     rows = []
     for attribute in audit.students.attributes:
-        rows.append([Cell(attribute)])
+        rows.append([Cell(audit.title(attribute))])
         for metric in audit.metrics:
             gap, most = audit.all_gaps(attribute)[metric], audit.at_most(attribute, metric)
             verdict, size = _verdict(gap, most), _size(gap, most)
@@ -171,7 +171,7 @@ def rate_chart(audit: Protected, attribute: str, measure: str, *, most: int) -> 
     if len(shown) < 2:
         return None
     meaning = next(m.meaning for m in METRICS.values() if m.rate is RATES[measure])
-    caption = f"{meaning}, by {attribute}, with 95% intervals"
+    caption = f"{meaning}, by {audit.title(attribute)}, with 95% intervals"
     if not rates.exact[shown].all():
         caption += " (a figure is a range where a small count is hidden)"
     if len(shown) > most:

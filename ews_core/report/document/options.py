@@ -12,7 +12,6 @@ from ews_core.advising import Review, review_stage
 from ews_core.advising.stage import HEADINGS
 from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.counts import Tally, divide
-from ews_core.auditing.gaps import RatePairs
 from ews_core.auditing.handles import position, tiers_at
 from ews_core.auditing.intervals import SEED
 from ews_core.auditing.metrics import RATES, TIER_METRICS, Rate
@@ -22,7 +21,7 @@ from ews_core.remedies.comparing import tiers_without_remedy
 from ews_core.remedies.recommending import NONE
 from ews_core.report import marks
 from ews_core.report.disclosure import SMALL, Protected, grid, protect, rounded_tally
-from ews_core.report.disclosure.grid import FEWEST_IN_A_RATE, coarse, usable
+from ews_core.report.disclosure.grid import FEWEST_IN_A_RATE, RoundedPairs, coarse, usable
 from ews_core.report.disclosure.protected import POOL
 from ews_core.report.disclosure.rules import HIDDEN
 from ews_core.report.document.blocks import Block, Cell, Chart, Table, Text
@@ -31,6 +30,7 @@ from ews_core.study import Study
 from ews_core.wording import percent, times
 
 MOST_COLUMNS = 5
+UNPINNED = "As reported"
 # Fitting every remedy to a million students would take ten times as long as the rest of a report.
 SAMPLE = 100_000
 ROUNDED = (
@@ -55,20 +55,14 @@ def options(study: Study, audit: Protected) -> Iterator[Block]:
 
 
 def _scenarios(study: Study, audit: Protected) -> Iterator[Block]:
-    scenarios = dict(study.scenarios)
-    if study.scenario not in scenarios.values():
-        scenarios["As reported"] = study.scenario
-    if len(scenarios) == 1:
+    audits = study.side_by_side(UNPINNED)
+    if len(audits) == 1:
         yield Text("No other cut-offs were pinned for comparison.")
         return
-    reported = next(name for name, each in scenarios.items() if each == study.scenario)
-    yield Text(f"The rest of this report describes the scenario “{reported}”.")
-    partial = next(
-        (s for s in scenarios.values() if s.policy and s.policy.judged_on is not None), None
-    )
-    if partial:
+    pinned = (name for name, each in study.scenarios.items() if each == study.scenario)
+    yield Text(f"The rest of this report describes the scenario “{next(pinned, UNPINNED)}”.")
+    if any(each.is_partial for each in (study.scenario, *study.scenarios.values())):
         yield Text("All are counted on the students whom the remedy was not fitted to.", "note")
-    audits = {name: study.audit_of(each, beside=partial) for name, each in scenarios.items()}
     yield from _side_by_side("Scenarios", audit, audits)
 
 
@@ -159,20 +153,17 @@ def _figures(audit: Protected, other: Allocation) -> dict[str, str]:
         tally = rounded_tally(other, name, other.flagged_places)
         for key, metric in TIER_METRICS.items():
             if metric.rate and key in other.metrics:
-                figures[f"{name}: {metric.label.lower()}"] = _gap(audit, name, metric.rate, tally)
+                row = f"{audit.title(name)}: {metric.label.lower()}"
+                figures[row] = _gap(audit, name, metric.rate, tally)
     return figures
 
 
 def _gap(audit: Protected, attribute: str, rate: Rate, tally: Tally) -> str:
-    among = rate.among(tally) * usable(audit, attribute)
     tolerances = replace(audit.tolerances, min_group=FEWEST_IN_A_RATE)
-    hits = np.minimum(rate.hits(tally), among)
-    # A count of 0 stands for any under 10: its middle is the best guess, and gives no ratio.
-    pairs = RatePairs(np.minimum(np.maximum(hits, SMALL // 2), among), among, tolerances)
-    told = hits[pairs.judged] > 0
-    if np.isnan(pairs.value) or not told.any():
+    pairs = RoundedPairs(rate, tally, usable(audit, attribute), tolerances)
+    if np.isnan(pairs.value):
         return HIDDEN
-    ratio = f" ({times(float(pairs.ratio))})" if told.all() else ""
+    ratio = "" if np.isnan(pairs.ratio) else f" ({times(float(pairs.ratio))})"
     return f"{pairs.value * 100:.0f}{ratio}"
 
 
@@ -203,4 +194,4 @@ def advising(study: Study, audit: Protected, reviews: Sequence[Review]) -> Itera
             if row["group"] != POOL:
                 rows.append([*map(Cell, (row["group"], *map(_count, counts.values()), share))])
         head = ["Group", *(HEADINGS[count] for count in shown), "Share contacted"]
-        yield Table(f"{name}: overrides and contacts", head, rows)
+        yield Table(f"{audit.title(name)}: overrides and contacts", head, rows)

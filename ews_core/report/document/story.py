@@ -6,7 +6,7 @@ import numpy as np
 
 from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.cohorts import by_cohort
-from ews_core.auditing.findings import Finding, findings, overview
+from ews_core.auditing.findings import Finding, findings, gap_name, overview
 from ews_core.auditing.metrics import METRICS, RATES
 from ews_core.auditing.stages import Trace, trace
 from ews_core.auditing.subgroups import Subgroup, search
@@ -46,14 +46,14 @@ def told_findings(audit: Protected) -> list[Finding]:
 def untold(exact: Allocation, audit: Protected) -> str | None:
     """For the analyst alone: the concerns that hiding keeps out of the report."""
     lost = [
-        f"the {METRICS[metric].label.lower()} by {name}"
+        gap_name(exact, name, metric)
         for name in exact.students.attributes
         for metric, gap in exact.all_gaps(name).items()
         if gap.verdict == "concern" and audit.all_gaps(name)[metric].verdict != "concern"
     ]
     return (
-        f"The report cannot show these as concerns, because they rest on counts under {SMALL}: "
-        f"{listed(lost)}. Tell the committee yourself, or merge small groups on the Data page."
+        f"Hiding counts under {SMALL} keeps a concern out of the report: {listed(lost)}. Tell the "
+        "committee yourself."
         if lost
         else None
     )

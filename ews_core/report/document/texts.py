@@ -11,10 +11,7 @@ GOVERNANCE = {
 }
 TITLE = "Audit of the early warning system"
 
-KEY = (
-    "▲ A concern: over the tolerance, and more than chance. ✓ Within the tolerance. ? The figures "
-    "cannot tell. ≥ marks the least that a gap can be where some of its counts are hidden."
-)
+AT_LEAST = "≥ marks the least that a gap can be where some of its counts are hidden."
 HIDING = (
     "No count of fewer than 10 students is given. A figure that would give one back is hidden "
     "too, or written as a range, such as 31–40, within which the true figure lies."
@@ -52,17 +49,9 @@ GLOSSARY = {
     "The rest were missed.",
     RATES["false_alarm"].label: "The share of completers who were flagged (false positive rate).",
     **{
-        f"{METRICS[name].label} ({METRICS[name].acronym})": meaning
-        for name, meaning in {
-            "spd": "The difference between two groups in the share flagged.",
-            "eod": "The difference between two groups in the share of non-completers reached.",
-            "fpr": "The difference between two groups in the share of completers flagged.",
-            "abroca": "How differently the score sorts two groups, whatever the cut-offs.",
-        }.items()
+        metric.label + f" ({metric.acronym})" * bool(metric.acronym): metric.definition
+        for metric in METRICS.values()
     },
-    METRICS[
-        "outcome"
-    ].label: "The difference between two groups in the share who did not complete.",
     "Points": "Percentage points: 30% against 20% is a gap of 10 points, and a ratio of 1.5×.",
     "95% interval": "The range in which the true figure very likely lies.",
     "Chance level": "The gap that groups of these sizes stay under 95% of the time when there is "

@@ -24,6 +24,12 @@ def show_problem() -> None:
         st.error(worded(message))
 
 
+def kept(key: str, value: Any, save: Callable[[Any], object]) -> dict[str, Any]:
+    """The options that make a widget show a value and hand over any change to it."""
+    st.session_state[key] = value
+    return {"key": key, "on_change": lambda: attempt(save, st.session_state[key])}
+
+
 def bound(
     widget: Callable[..., Any],
     label: str,
@@ -33,13 +39,7 @@ def bound(
     key: str = "",
     **options: Any,
 ) -> None:
-    key = f"data {label} {key}"
-    st.session_state[key] = value
-
-    def changed() -> None:
-        attempt(save, st.session_state[key])
-
-    widget(label, *arguments, key=key, on_change=changed, **options)
+    widget(label, *arguments, **kept(f"data {label} {key}", value, save), **options)
 
 
 def choose(

@@ -1,0 +1,50 @@
+"""Charts of the records themselves, before any figure."""
+
+import numpy as np
+import plotly.graph_objects as go
+
+from ews_core.records import Attribute
+from ews_core.report.marks import row_chart
+from ews_core.report.style import ACCENT, PALETTE, TIER_COLOURS, figure, group_colours
+from ews_core.wording import percent
+
+
+def account_chart(parts: dict[str, int]) -> go.Figure:
+    """One bar for all the rows read: those with each of the three outcomes, and those left out."""
+    colours = (ACCENT, TIER_COLOURS["medium"], TIER_COLOURS["low"], PALETTE[1])
+    hidden, read = {"visible": False, "fixedrange": True}, sum(parts.values())
+    chart = figure(
+        84,
+        barmode="stack",
+        xaxis={**hidden, "range": [0, read]},
+        yaxis=hidden,
+        legend={"traceorder": "normal", "itemclick": False, "itemdoubleclick": False},
+        margin={"l": 0, "r": 0, "b": 0},
+    )
+    for (what, count), colour in zip(parts.items(), colours, strict=True):
+        if count:
+            chart.add_bar(
+                x=[count],
+                orientation="h",
+                name=f"{count:,} {what}",
+                marker_color=colour,
+                text=percent(count / read),
+                textposition="inside",
+                textangle=0,
+                hoverinfo="skip",
+            )
+    return chart
+
+
+def size_chart(groups: Attribute) -> go.Figure:
+    sizes = np.bincount(groups.codes, minlength=len(groups.labels))
+    labels = [label + " (reference)" * (label == groups.reference) for label in groups.labels]
+    return row_chart(labels, 24, visible=False, range=[0, sizes.max() * 1.18]).add_bar(
+        x=sizes,
+        y=list(range(len(labels))),
+        orientation="h",
+        marker_color=list(group_colours(groups).values()),
+        text=[f"{size:,}" for size in sizes],
+        textposition="outside",
+        hoverinfo="skip",
+    )
