@@ -39,14 +39,9 @@ def show() -> None:
         "Reach against parity": lambda: _frontier(bench, comparison),
         "Retrain the model": bench.retraining,
         "Apply to a new cohort": lambda: remedy_choice.new_cohort(work),
-        "Options": lambda: _options(bench, comparison),
+        "Options": bench.options,
     }
     sections[choices.section(work, "remedies", list(sections))]()
-
-
-def _options(bench: Bench, comparison: Comparison) -> None:
-    with st.container(horizontal=True):
-        bench.options(comparison)
 
 
 def _figures(comparison: Comparison, metric: str) -> None:

@@ -2,6 +2,8 @@
 
 import weakref
 from collections.abc import Callable
+from functools import partial
+from operator import setitem
 from typing import Any
 
 import streamlit as st
@@ -16,6 +18,7 @@ from ews_core.remedies.replicas import is_audit_of
 from ews_core.report.remedy_tables import not_tried
 from ews_core.wording import listed
 from pages.parts import jobs
+from pages.parts.fields import kept
 from pages.parts.navigation import needs
 from pages.parts.text import note, plain, say
 from pages.parts.workspace import Workspace
@@ -48,41 +51,24 @@ class Bench:
 
     def widget(self, kind: Callable[..., Any], label: str, name: str, **options: Any) -> Any:
         """A widget whose value is kept in `chosen`, and so through a refresh."""
-        key = f"remedy_{name}"
-        st.session_state[key] = self.chosen[name]
-        return kind(
-            label,
-            key=key,
-            on_change=lambda: self.chosen.update({name: st.session_state[key]}),
-            **options,
-        )
+        save = partial(setitem, self.chosen, name)
+        return kind(label, **kept(f"remedy_{name}", self.chosen[name], save), **options)
 
-    def options(self, comparison: Comparison) -> None:
-        known = list(comparison.baseline.gaps)
-        if comparison.baseline.has_reach:
-            labels = {name: metric.label for name, metric in TIER_METRICS.items()}
-            options = {"options": list(labels), "format_func": labels.get, "width": 190}
-            self.widget(st.selectbox, "Gap to show", "metric", **options)
-        self.widget(
-            st.selectbox,
-            "One-attribute remedies aim at",
-            "attribute",
-            options=known,
-            index=None,
-            placeholder="The surest gap",
-            width=240,
-        )
-        self.widget(
-            st.multiselect,
-            "The joint rule mends",
-            "attributes",
-            options=known,
-            placeholder="Every attribute",
-            width=400,
-        )
+    def options(self) -> None:
+        """The choices that the whole comparison rests on."""
+        baseline, row = self.compared().baseline, st.container(horizontal=True)
+        if baseline.has_reach:
+            gaps = {name: metric.label for name, metric in TIER_METRICS.items()}
+            self.widget(
+                row.selectbox, "Gap to show", "metric", options=[*gaps], format_func=gaps.get
+            )
+        one = {"options": list(baseline.gaps), "index": None, "placeholder": "The surest gap"}
+        self.widget(row.selectbox, "One-attribute remedies aim at", "attribute", **one)
+        several = {"options": list(baseline.gaps), "placeholder": "Every attribute"}
+        self.widget(row.multiselect, "The joint rule mends", "attributes", **several)
         if current_cohorts(self.work.audit_of(self.without_remedy)):
-            options = {"options": list(COHORTS), "format_func": COHORTS.get, "width": 220}
-            self.widget(st.selectbox, "Cohort to judge on", "judge_on", **options)
+            cohorts = {"options": list(COHORTS), "format_func": COHORTS.get}
+            self.widget(row.selectbox, "Cohort to judge on", "judge_on", **cohorts)
 
     def compared(self) -> Comparison:
         work, chosen = self.work, self.chosen
