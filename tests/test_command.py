@@ -48,6 +48,11 @@ def test_the_table_shows_names_as_they_are_and_the_share_that_ties_allowed(recor
     assert "missed more often" in text
 
 
+def test_output_is_utf_8_whatever_code_page_the_system_has(records, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    assert "▲ Concern" in run("audit", records, *ROLES).stdout
+
+
 def test_bad_input_exits_2_with_one_message(records):
     done = run("audit", records, *ROLES, "--high-share", 23)
     assert (done.returncode, done.stdout) == (2, "")

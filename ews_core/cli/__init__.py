@@ -1,5 +1,6 @@
 """The `ews-audit` command."""
 
+import io
 import sys
 
 import typer
@@ -21,6 +22,10 @@ for command in (
 
 
 def main() -> None:
+    # Into a file or a pipe, Windows would write a code page that has no ▲ and few people's names.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     try:
         app(prog_name="ews-audit")
     except InputError as error:

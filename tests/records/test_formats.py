@@ -315,8 +315,9 @@ def test_what_is_not_a_table_is_named(content, message):
 
 
 def test_a_path_is_only_ever_a_file(tmp_path):
+    (tmp_path / "a.csv").write_text(text(), "utf-8")
     with pytest.raises(InputError, match="There is no file"):
-        read(tmp_path / "*.csv")
+        read(tmp_path / "[a-z].csv")
     with pytest.raises(InputError, match="cannot be opened"):
         read(tmp_path)
 
