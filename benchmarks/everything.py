@@ -10,8 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import polars as pl
-import psutil
 from dragging import upload
+from library_job import JOBS
 from measuring import (
     COMMAND,
     chromium,
@@ -22,30 +22,40 @@ from measuring import (
     seconds,
     simulated,
     visit,
+    watching,
 )
+from measuring import SIZES as GROUPS
 from playwright.sync_api import Page
 
-import ews_core as ews
-from ews_core import saved
-from ews_core.advising import Caseload
 from ews_core.samples.college import college
+from ews_core.settings import Roles, Settings
 
 SIZES = (5_000, 100_000, 1_000_000)
 # What each page has drawn once it has answered.
 PAGES = {
     "Tiers": ".explorer[data-settled=true]",
     "Findings": "text=See the chart",
+    "Data": "text=rows read",
     "Stages": ".js-plotly-plot .point",
     "Groups": "text=Every figure, with its interval",
     "Remedies": "text=Tiers as they are",
     "Students": "text=Page for the student",
     "Report": "text=Save or open an audit",
 }
+_WATCH = """() => {
+  const app = document.querySelector("[data-test-script-state]");
+  window.answered = false;
+  new MutationObserver((_, watcher) => {
+    if (app.dataset.testScriptState !== "notRunning") return;
+    watcher.disconnect();
+    requestAnimationFrame(() => (window.answered = true));
+  }).observe(app, { attributeFilter: ["data-test-script-state"] });
+}"""
 
 
 def say(what: str, students: int, taken: float, megabytes: float | None = None) -> None:
     print(
-        f"{what:<44}{students:>10,}{taken:>9.2f} s" + (f"{megabytes:>7.0f} MB" if megabytes else "")
+        f"{what:<72}{students:>10,}{taken:>9.2f} s" + (f"{megabytes:>7.0f} MB" if megabytes else "")
     )
 
 
@@ -75,25 +85,57 @@ def command(folder: Path) -> None:
 
 
 def library(folder: Path) -> None:
-    for students in (3000, *SIZES):
-        records, settings = college(seed=1, students=students)
-        study = ews.Study(records, settings)
-        jobs: dict[str, Callable[[], object]] = {
-            "audit, gaps": lambda r=records, s=settings: ews.audit(r, settings=s).gaps(),
-            "findings": study.audit.findings,
-            "gaps at new cut-offs": lambda s=study: s.audit.with_tiers(high_share=0.3).gaps(),
-            "remedies": lambda s=study: ews.compare(s.audit),
-            "report": lambda s=study: ews.write_report(s, "pdf"),
-            "caseload": lambda s=study: Caseload(s).find(),
-            "save and open": lambda s=study: saved.from_bytes(saved.to_bytes(s)),
-            "train": lambda r=records, s=settings: ews.train(r, s),
-        }
-        study.audit.gaps()
-        for what, job in jobs.items():
-            taken = seconds(job)
-            # The first size only loads the libraries.
-            if students in SIZES:
-                say(f"library: {what}", students, taken)
+    for students in SIZES:
+        file = college_file(folder, students)
+        for job in JOBS:
+            time_job(job, students, file[0], file[2])
+
+
+def time_job(job: str, students: int, file: object, settings: object) -> None:
+    """In a process of its own, whose peak is then this job's and the records'."""
+    words = [sys.executable, Path(__file__).with_name("library_job.py"), job, file, settings]
+    megabytes = peak_megabytes(words)
+    say(f"library: {job}", students, float(output_of(words)), megabytes)
+
+
+def settled(page: Page, action: Callable[[], object]) -> float:
+    """Seconds from a click until the page has finished answering it."""
+    start = time.perf_counter()
+    page.evaluate(_WATCH)
+    action()
+    page.wait_for_function("window.answered")
+    taken = time.perf_counter() - start
+    page.wait_for_timeout(300)
+    return taken
+
+
+def slowest_section(page: Page) -> tuple[float, str]:
+    times = []
+    for name in ("Data", "Stages", "Groups", "Remedies"):
+        go_to(page, name)
+        first, *others = page.get_by_role("radiogroup", name="Section").get_by_role("radio").all()
+        for section in (*others, first):
+            times.append((settled(page, section.click), f"{name}, {section.inner_text()}"))
+    return max(times)
+
+
+def downloading(page: Page, label: str) -> float:
+    def fetch() -> None:
+        with page.expect_download():
+            page.get_by_role("button", name=label).click()
+
+    return seconds(fetch)
+
+
+def training(page: Page) -> float:
+    def train() -> None:
+        page.get_by_role("button", name="Train", exact=False).first.click()
+        page.get_by_role("radio", name="Model card").wait_for()
+
+    page.get_by_role("link", name="Model", exact=True).click()
+    page.wait_for_timeout(3000)
+    page.wait_for_selector("[data-test-script-state=notRunning]")
+    return seconds(train)
 
 
 def go_to(page: Page, name: str) -> float:
@@ -106,10 +148,10 @@ def go_to(page: Page, name: str) -> float:
     return taken
 
 
-def time_pages(file: Path, students: int, label: str = "") -> None:
+def time_pages(file: Path, students: int, label: str = "", *, train: bool = False) -> None:
     with chromium() as browser:
         start = time.perf_counter()
-        with dashboard() as (url, pid):
+        with dashboard() as (url, pid), watching(pid) as peak:
             page = visit(browser, url)
             page.goto("/")
             page.get_by_text("What these gaps mean").wait_for()
@@ -132,13 +174,18 @@ def time_pages(file: Path, students: int, label: str = "") -> None:
 
             say(f"dashboard{label}: a typed cut-off", students, seconds(retype))
             for name in list(PAGES)[1:]:
-                taken, memory = go_to(page, name), psutil.Process(pid).memory_info().rss / 1e6
-                say(f"dashboard{label}: {name}, after that", students, taken, memory)
+                say(f"dashboard{label}: {name}, after that", students, go_to(page, name))
+            for button in ("Download the PDF", "Save this audit"):
+                say(f"dashboard{label}: {button}", students, downloading(page, button))
+            taken, section = slowest_section(page)
+            say(f"dashboard{label}: slowest section ({section})", students, taken, peak())
+            if train:
+                say("dashboard: training", students, training(page), peak())
 
 
 def in_dashboard(folder: Path) -> None:
     for students in SIZES:
-        time_pages(college_file(folder, students)[0], students)  # type: ignore[arg-type]
+        time_pages(college_file(folder, students)[0], students, train=True)  # type: ignore[arg-type]
 
 
 def awkward(folder: Path) -> None:
@@ -166,6 +213,11 @@ def growth(folder: Path) -> None:
         time_command("audit --json", students, *words, "--json", repeats=3)
         time_command("audit --json --full", students, *words, "--json", "--full")
     time_command("audit --report", students, *words, "--report", folder / "a.pdf")
+    time_command("remedies", students, "remedies", *words[1:], "--json")
+    named = Roles(id="id", outcome="dropout", at_risk=("1",), score="risk", groups=tuple(GROUPS))
+    (settings := folder / "settings.toml").write_text(Settings(roles=named).to_toml(), "utf-8")
+    for job in JOBS.keys() - {"train"}:
+        time_job(job, students, file, settings)
     time_pages(file, students)
 
 

@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
 import time
 import urllib.request
 from collections.abc import Callable, Iterator, Sequence
@@ -65,14 +66,28 @@ def output_of(command: Sequence[object]) -> bytes:
 def peak_megabytes(command: Sequence[object]) -> float:
     """From a run of its own, since watching slows it. That run also compiles its bytecode."""
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process, peak = psutil.Popen(list(map(str, command)), cwd=ROOT, env=ENVIRONMENT, **quiet), 0
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, process.memory_info().rss)
-        time.sleep(0.002)
-    if process.returncode:
-        raise RuntimeError(f"Failed: {command}")
-    return peak / 1e6
+    process = subprocess.Popen(list(map(str, command)), cwd=ROOT, env=ENVIRONMENT, **quiet)
+    with watching(process.pid, every=0.002) as peak:
+        if process.wait():
+            raise RuntimeError(f"Failed: {command}")
+    return peak()
+
+
+@contextmanager
+def watching(pid: int, every: float = 0.02) -> Iterator[Callable[[], float]]:
+    """Gives a function that tells the most megabytes that a process has held so far."""
+    process, seen, done = psutil.Process(pid), [0], threading.Event()
+
+    def watch() -> None:
+        while not done.wait(every):
+            with suppress(psutil.Error):
+                seen[0] = max(seen[0], process.memory_info().rss)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield lambda: seen[0] / 1e6
+    finally:
+        done.set()
 
 
 def free_port() -> int:
