@@ -44,13 +44,14 @@ def times(ratio: float | None) -> str:
     return MISSING if ratio is None or not math.isfinite(ratio) else f"{ratio:.1f}×"
 
 
-def roughly(count: float) -> str:
+def roughly(count: float, noun: str = "student") -> str:
     """A count to two significant figures.
 
-    >>> roughly(7.4), roughly(123), roughly(-12_345)
-    ('7', '120', '12,000')
+    >>> roughly(0.3), roughly(1.2), roughly(-12_345, "more student")
+    ('less than 1 student', 'about 1 student', 'about 12,000 more students')
     """
-    return f"{round(float(f'{abs(count):.2g}')):,}"
+    rounded = round(float(f"{abs(count):.2g}"))
+    return f"about {counted(rounded, noun)}" if rounded else f"less than 1 {noun}"
 
 
 def counted(count: float, noun: str = "student") -> str:

@@ -7,10 +7,9 @@ from ews_core.remedies.comparing import MARGINS
 from ews_core.report import remedy_tables as tables
 from ews_core.report.remedy_charts import comparison_chart, frontier_chart
 from pages.parts import choices, remedy_bench, remedy_choice, workspace
-from pages.parts.charts import draw
+from pages.parts.charts import draw, grid
 from pages.parts.navigation import needs
 from pages.parts.remedy_bench import Bench
-from pages.parts.remedy_choice import grid
 from pages.parts.text import answer, note, say
 
 

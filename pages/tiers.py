@@ -5,6 +5,7 @@ import streamlit as st
 from ews_core.auditing.scenarios import change
 from ews_core.report.scenario_table import scenario_rows
 from pages.parts import explorer, workspace
+from pages.parts.charts import grid
 from pages.parts.navigation import needs
 from pages.parts.text import plain, say
 from pages.parts.workspace import Workspace
@@ -44,6 +45,4 @@ def _scenarios(work: Workspace) -> None:
             if st.button("Unpin", f"unpin_{number}", disabled=not others):
                 del work.scenarios[name]
                 st.rerun()
-    st.dataframe(
-        scenario_rows(work), hide_index=True, height="content", alt="Pinned scenarios side by side"
-    )
+    grid(scenario_rows(work), "Pinned scenarios side by side")

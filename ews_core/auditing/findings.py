@@ -126,7 +126,7 @@ def _rate_gap(audit: Allocation, attribute: str, metric: str, pair: tuple[str, s
     affected = compared.among[lower if metric == "eod" else upper]
     years = audit.period.years if metric == "spd" else audit.period.outcome_years
     students = float(compared.difference[at] * affected / years)
-    extra = f"about {roughly(students)} more students {audit.period.phrase}"
+    extra = f"{roughly(students, 'more student')} {audit.period.phrase}"
     headline, text = {
         "eod": (
             f"non-completers in {second} are missed more often than in {first}",
@@ -215,9 +215,9 @@ def _ranking_gap(audit: Allocation, attribute: str, metric: str, pair: tuple[str
         f"{audit.title(attribute)}: the score ranks “{labels[worse]}” differently from "
         f"“{labels[better]}”",
         f"It puts a non-completer above a completer {percent(counts.auc[worse])} of the time, "
-        f"against {percent(counts.auc[better])}. That bears on about {roughly(at_risk)} "
-        f"non-completers {audit.period.phrase}, comes from the model, and holds at any cut-off. "
-        + _how_sure(areas.low[at], areas.high[at]),
+        f"against {percent(counts.auc[better])}. That bears on "
+        f"{roughly(at_risk, 'non-completer')} {audit.period.phrase}, comes from the model, and "
+        "holds at any cut-off. " + _how_sure(areas.low[at], areas.high[at]),
         attribute,
         metric,
         {attribute: pair},
@@ -238,8 +238,8 @@ def _subgroups(audit: Allocation, subgroups: list[Subgroup]) -> Iterator[Finding
                 "subgroup",
                 f"{titles}: {who} who are {groups} are {harm} more often than others",
                 f"{percent(subgroup.rate)} of them are {harm} (very likely {percent(low)} to "
-                f"{percent(high)}), against {percent(subgroup.others)} among everyone else: about "
-                f"{roughly(subgroup.students)} more students {audit.period.phrase}.",
+                f"{percent(high)}), against {percent(subgroup.others)} among everyone else: "
+                f"{roughly(subgroup.students, 'more student')} {audit.period.phrase}.",
                 metric=subgroup.harm,
                 groups={attribute: (group,) for attribute, group in subgroup.groups.items()},
                 students=subgroup.students,
@@ -289,7 +289,7 @@ def _unjudged(audit: Allocation) -> Iterator[Finding]:
         nearest = min(needed, key=needed.__getitem__)
         sentences.append(f"The records cannot settle {listed(list(needed), most=3)}.")
         sentences.append(
-            f"If the figures held, about {roughly(needed[nearest])} students, against {size:,} "
+            f"If the figures held, {roughly(needed[nearest])}, against {size:,} "
             f"now, would settle {nearest if len(needed) > 1 else 'it'}."
         )
     if small:

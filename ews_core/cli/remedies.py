@@ -170,15 +170,14 @@ def _from_folder(path: Path) -> dict[str, Any]:
 def _print(
     comparison: "Comparison", chosen: "Result | None", records: Records, *, frontier: bool
 ) -> None:
-    from ews_core.cli.terminal import console, print_table
+    from ews_core.cli.terminal import console, print_grid
     from ews_core.report import remedy_tables as tables
 
     screen = console()
 
     def show(title: str, columns: tables.Columns) -> None:
         screen.print(f"\n{title}", style="bold")
-        rows = zip(*columns.values(), strict=True)
-        print_table(screen, [dict(zip(columns, row, strict=True)) for row in rows], list(columns))
+        print_grid(screen, columns)
 
     screen.print(f"{records.name}{' (simulated data)' * records.simulated}. {comparison.terms}")
     if chosen is None:
@@ -191,8 +190,7 @@ def _print(
     if chosen and chosen.rule:
         show("Who moves", tables.moves(chosen))
         screen.print(chosen.rule.describe())
-        if rows := chosen.rule_rows():
-            print_table(screen, rows, list(rows[0]))
+        print_grid(screen, tables.rule(chosen))
     for result in comparison:
         listed = result.warnings if chosen else result.warnings[:1]
         more = len(result.warnings) - len(listed)

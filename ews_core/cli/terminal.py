@@ -15,7 +15,7 @@ from ews_core.report.columns import as_text
 from ews_core.wording import counted, percent
 
 GROUP_COLUMNS = ["group", "n", "non_completion", "high", "flagged", "reached", "false_alarm", "auc"]
-GAP_COLUMNS = ["metric", "value", "ratio", "chance", "verdict", "between"]
+GAP_COLUMNS = ["metric", "value", "ratio", "chance", "verdict", "between", "left_out"]
 
 
 def console() -> Console:
@@ -25,7 +25,10 @@ def console() -> Console:
 
 
 def print_table(screen: Console, rows: list[dict[str, Any]], columns: list[str]) -> None:
-    written = as_text(rows, columns)
+    print_grid(screen, as_text(rows, columns))
+
+
+def print_grid(screen: Console, written: dict[str, list[str]]) -> None:
     table = Table(*written, box=box.SIMPLE_HEAD, pad_edge=False)
     for row in zip(*written.values(), strict=True):
         table.add_row(*row)
@@ -48,7 +51,7 @@ def print_audit(audit: Audit, records: Records, *, full: bool) -> None:
         rows = tables.group_rows(audit, attribute)
         bare = [{name: row[name] for name in GROUP_COLUMNS if name in row} for row in rows]
         print_table(screen, bare, GROUP_COLUMNS)
-        print_table(screen, tables.gap_rows(audit, attribute), [*GAP_COLUMNS, "left_out"])
+        print_table(screen, tables.gap_rows(audit, attribute), GAP_COLUMNS)
     for number, finding in enumerate(audit.findings() if full else [], 1):
         screen.print(f"{number}. {finding.headline}", style="bold")
         screen.print(f"{finding.text}\n")

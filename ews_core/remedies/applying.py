@@ -82,7 +82,7 @@ def _summary(rule: Rule, audit: Audit, placed: Audit) -> str:
     for name in rule.groups:
         was, now = (_reach_gap(each, name, chance) for each in (audit, placed))
         if was is not None and now is not None:
-            gaps.append(f"{name} from {was * 100:.0f} to {now * 100:.0f}")
+            gaps.append(f"{audit.title(name)} from {was * 100:.0f} to {now * 100:.0f}")
     moved = f" The rule is expected to move the reach gaps, in points: {'; '.join(gaps)}."
     return text + moved if gaps else text
 
@@ -96,9 +96,7 @@ def tiers_of(audit: Allocation, records: Records, settings: Settings) -> pl.Data
     if settings.roles.id:
         ids = as_text(records.column(settings.roles.id))
     else:
-        numbers = records.row_numbers
-        numbers = np.arange(len(records)) + records.first_row if numbers is None else numbers
-        ids = pl.Series(numbers).cast(pl.String)
+        ids = pl.Series(records.numbers_of(np.arange(len(records)))).cast(pl.String)
     codes = np.full(len(records), len(TIER_NAMES))
     codes[audit.students.rows] = audit.tier
     table = pl.DataFrame({"id": ids, "tier": pl.Series([*TIER_NAMES, None]).gather(codes)})

@@ -153,7 +153,7 @@ class Comparison:
         results, margin = dict(self.results), f"±{evidence.choices.margin * 100:g}"
         slow = [name for name in wanted if known[name].retrains]
         for name in wanted:
-            title = known[name].title.format(attribute=evidence.attribute, margin=margin)
+            title = known[name].title.format(attribute=evidence.title, margin=margin)
             if evidence.workshop and progress and name in slow:
                 evidence.workshop.report(progress, title, slow.index(name), len(slow))
             try:

@@ -99,7 +99,7 @@ class Evidence:
         found = sizes >= self.fewest
         if found.sum() < 2:
             raise InputError(
-                f"It needs two groups of {self.attribute} with {self.fewest} {who} each to learn "
+                f"It needs two groups of {self.title} with {self.fewest} {who} each to learn "
                 "from. Merge groups, or add a cohort."
             )
         return found
@@ -131,6 +131,10 @@ class Evidence:
             return (gap.interval[0], gap.value or 0) if gap.interval else (-1, 0)
 
         return max(self.choices.attributes, key=surely)
+
+    @property
+    def title(self) -> str:
+        return self.present.title(self.attribute)
 
     @cached_property
     def sweep(self) -> Sweep:

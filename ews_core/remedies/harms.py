@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ews_core.auditing.counts import divide
+from ews_core.auditing.findings import gap_name
 from ews_core.auditing.intervals import discoveries
-from ews_core.auditing.metrics import TIER_METRICS
 from ews_core.auditing.subgroups import MOST_INTERSECTIONS, SEPARATOR
-from ews_core.wording import percent, points
+from ews_core.wording import listed, percent, points
 
 if TYPE_CHECKING:
     from ews_core.remedies.judging import Result
@@ -30,12 +30,10 @@ class Opened:
     before: float
     after: float
     concern: bool
+    title: str
 
     def __str__(self) -> str:
-        return (
-            f"the {TIER_METRICS[self.metric].label.lower()} by {self.attribute} widens from "
-            f"{self.before * 100:.1f} to {points(self.after, 1)}"
-        )
+        return f"{self.title} widens from {self.before * 100:.1f} to {points(self.after, 1)}"
 
 
 @dataclass(frozen=True)
@@ -48,12 +46,10 @@ class Harmed:
     before: float
     after: float
     concern: bool
+    title: str
 
     def __str__(self) -> str:
-        return (
-            f"reach for {SEPARATOR.join(self.groups)} ({' and '.join(self.attributes)}) falls from "
-            f"{percent(self.before)} to {percent(self.after)}"
-        )
+        return f"reach for {self.title} falls from {percent(self.before)} to {percent(self.after)}"
 
 
 def opened(before: "Result", after: "Result") -> list[Opened]:
@@ -67,7 +63,8 @@ def opened(before: "Result", after: "Result") -> list[Opened]:
             concern = gap.verdict == "concern"
             least = tolerance * (0.1 if concern and was.verdict != "concern" else NOTABLE)
             if gap.interval[0] > 0 and gap.value - was.value > least:
-                found.append(Opened(name, metric, was.value, gap.value, concern))
+                title = gap_name(before.audit, name, metric)
+                found.append(Opened(name, metric, was.value, gap.value, concern, title))
     return sorted(found, key=lambda each: (not each.concern, each.before - each.after))
 
 
@@ -94,8 +91,12 @@ def harmed(before: "Result", after: "Result") -> list[Harmed]:
     under = discoveries(np.where(size >= tolerances.min_group, p_values, np.nan))
     fall = np.minimum(was, overall) - now
     found = under & (fall > tolerances.rate / 2) & (had - has >= FEWEST_HARMED)
-    is_concern = fall > tolerances.rate
-    return [
-        Harmed(*names[at], float(size[at]), float(was[at]), float(now[at]), bool(is_concern[at]))
-        for at in sorted(np.flatnonzero(found), key=lambda at: -fall[at])
-    ]
+
+    def harm(at: int) -> Harmed:
+        attributes, groups = names[at]
+        title = f"{SEPARATOR.join(groups)} ({listed([*map(before.audit.title, attributes)])})"
+        at_risk, earlier, later = (float(each[at]) for each in (size, was, now))
+        concern = bool(fall[at] > tolerances.rate)
+        return Harmed(attributes, groups, at_risk, earlier, later, concern, title)
+
+    return [harm(int(at)) for at in sorted(np.flatnonzero(found), key=lambda at: -fall[at])]

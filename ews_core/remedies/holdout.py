@@ -161,6 +161,7 @@ def subset(students: Students, kept: Array) -> Students:
         outcome=students.outcome[rows],
         attributes={name: some(attribute) for name, attribute in students.attributes.items()},
         scores=students.scores and replace(students.scores, values=students.scores.values[rows]),
+        titles=students.titles,
     )
 
 

@@ -87,6 +87,9 @@ class Result:
         gain, lose = self._gain_and_lose
         return gain - lose
 
+    def title_of(self, attribute: str) -> str:
+        return self._today.title(attribute)
+
     def tally(self, *attributes: str) -> Tally:
         """With an axis for each attribute; with none, one for the single group of everyone."""
         if attributes not in self._tallies:

@@ -88,8 +88,9 @@ def _surely(result: Result, attribute: str) -> float:
 
 
 def _goes(before: Result, after: Result, attribute: str) -> str:
+    verb = "goes" if after.measured else "is expected to go"
     return (
-        f"reach gap by {attribute} {'goes' if after.measured else 'is expected to go'} from "
+        f"reach gap by {before.audit.title(attribute)} {verb} from "
         f"{_gap(before, attribute) * 100:.0f} to {points(_gap(after, attribute))}"
     )
 

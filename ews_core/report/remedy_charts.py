@@ -23,7 +23,8 @@ def comparison_chart(comparison: Comparison, metric: str) -> go.Figure:
     """
     results, names = comparison.with_baseline, list(comparison.baseline.gaps)
     chart = marks.row_chart([remedy_tables.label(result) for result in results], row_height=27)
-    tolerance = comparison.baseline.audit.tolerances.rate
+    audit = comparison.baseline.audit
+    tolerance = audit.tolerances.rate
     for column, name in enumerate(names):
         opened = [remedy_tables.is_opened(result, name, metric) for result in results]
         _gap_column(
@@ -42,7 +43,7 @@ def comparison_chart(comparison: Comparison, metric: str) -> go.Figure:
     positions = [len(names) + width * (at + 0.5) for at in range(len(figures))]
     for position, texts in zip(positions, figures.values(), strict=True):
         _texts(chart, position, texts, "middle center")
-    headings = [chart_text(name, max(8, 100 // len(names))) for name in names]
+    headings = [chart_text(audit.title(name), max(8, 100 // len(names))) for name in names]
     chart.update_xaxes(
         tickvals=[*(at + 0.5 for at in range(len(names))), *positions],
         ticktext=[*headings, *figures],
@@ -123,6 +124,7 @@ def frontier_chart(comparison: Comparison) -> go.Figure:
     sizes = [18 if row["margin"] == comparison.choices.margin else 7 for row in rows]
     for number, name in enumerate(comparison.choices.attributes):
         gaps = np.array([row["gaps"][name] for row in rows], float) * 100
-        trace = marks.line(np.arange(len(rows)), gaps, name, PALETTE[number % len(PALETTE)], number)
+        label, colour = comparison.baseline.audit.title(name), PALETTE[number % len(PALETTE)]
+        trace = marks.line(np.arange(len(rows)), gaps, label, colour, number)
         chart.add_trace(trace.update(mode="lines+markers", marker={"size": sizes, "opacity": 1}))
     return chart

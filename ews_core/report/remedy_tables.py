@@ -38,6 +38,10 @@ def gap_title(comparison: Comparison, metric: str) -> str:
     return f"{name if metric == 'spd' else heading(comparison, name)} in points, with 95% intervals"
 
 
+def _gap_by(comparison: Comparison, attribute: str) -> str:
+    return f"Gap by {comparison.baseline.audit.title(attribute)}"
+
+
 def not_tried(comparison: Comparison, names: Iterable[str]) -> list[str]:
     """A sentence for each reason that kept any of these remedies out."""
     by_reason = defaultdict(list)
@@ -71,7 +75,7 @@ def gaps(comparison: Comparison, metric: str) -> Columns:
     results = comparison.with_baseline
     table = {"Remedy": [label(result) for result in results]}
     for name in comparison.baseline.gaps:
-        table[f"Gap by {name}"] = [
+        table[_gap_by(comparison, name)] = [
             f"{OPENED} " * is_opened(result, name, metric)
             + cell(vars(result.gaps[name][metric]), "value")
             for result in results
@@ -86,7 +90,7 @@ def moves(result: Result) -> Columns:
     """How many of each group gain a flag or lose one."""
     rows = [{"attribute": name, **row} for name in result.gaps for row in result.moves(name)]
     table = {
-        "Attribute": [row["attribute"] for row in rows],
+        "Attribute": [result.title_of(row["attribute"]) for row in rows],
         "Group": [row["group"] for row in rows],
         "Students": [f"{row['n']:,}" for row in rows],
         "Gain a flag": [f"{row['gain']:,}" for row in rows],
@@ -99,6 +103,14 @@ def moves(result: Result) -> Columns:
     return table
 
 
+def rule(result: Result) -> Columns:
+    rows = result.rule_rows()
+    table = {head: [row.get(head, "") for row in rows] for first in rows[:1] for head in first}
+    if "Attribute" in table:
+        table["Attribute"] = [*map(result.title_of, table["Attribute"])]
+    return table
+
+
 def frontier(comparison: Comparison) -> Columns:
     rows = comparison.frontier()
     table = {
@@ -106,6 +118,6 @@ def frontier(comparison: Comparison) -> Columns:
         heading(comparison, "Reached"): [cell(row, "reached") for row in rows],
     }
     return table | {
-        f"Gap by {name}": [cell({"value": row["gaps"][name]}, "value") for row in rows]
+        _gap_by(comparison, name): [cell({"value": row["gaps"][name]}, "value") for row in rows]
         for name in comparison.choices.attributes
     }

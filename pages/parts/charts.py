@@ -17,9 +17,14 @@ def draw(figure: "go.Figure", alt: str, *, key: str | None = None) -> None:
 
 def table(rows: list[dict[str, Any]], columns: list[str], alt: str) -> None:
     """Those of the columns that the rows have, headed and written as in `report/columns.py`."""
+    grid(as_text(rows, columns), alt)
+
+
+def grid(written: dict[str, list[str]], alt: str, *, pinned: str | None = None) -> None:
     st.dataframe(
-        as_text(rows, columns),
+        written,
         hide_index=True,
         alt=alt,
-        height="content" if len(rows) <= 16 else 600,
+        height="content" if max(map(len, written.values()), default=0) <= 20 else 600,
+        column_config={pinned: st.column_config.Column(pinned=True)} if pinned else None,
     )

@@ -62,9 +62,10 @@ class Bench:
             self.widget(
                 row.selectbox, "Gap to show", "metric", options=[*gaps], format_func=gaps.get
             )
-        one = {"options": list(baseline.gaps), "index": None, "placeholder": "The surest gap"}
+        attributes = {"options": list(baseline.gaps), "format_func": baseline.title_of}
+        one = {**attributes, "index": None, "placeholder": "The surest gap"}
         self.widget(row.selectbox, "One-attribute remedies aim at", "attribute", **one)
-        several = {"options": list(baseline.gaps), "placeholder": "Every attribute"}
+        several = {**attributes, "placeholder": "Every attribute"}
         self.widget(row.multiselect, "The joint rule mends", "attributes", **several)
         if current_cohorts(self.work.audit_of(self.without_remedy)):
             cohorts = {"options": list(COHORTS), "format_func": COHORTS.get}

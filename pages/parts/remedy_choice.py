@@ -1,7 +1,5 @@
 """One remedy in full: its rule, who moves, and putting it to use."""
 
-from collections.abc import Mapping, Sequence
-
 import streamlit as st
 
 from ews_core import remedies
@@ -10,6 +8,7 @@ from ews_core.remedies import Comparison, Result
 from ews_core.remedies.applying import tiers_of
 from ews_core.remedies.rule import UNLAWFUL
 from ews_core.report import remedy_tables as tables
+from pages.parts.charts import grid
 from pages.parts.downloads import download
 from pages.parts.errors import explained
 from pages.parts.remedy_bench import Bench
@@ -18,17 +17,6 @@ from pages.parts.uploads import held
 from pages.parts.workspace import Workspace
 
 MOST_WARNINGS = 8
-
-
-def grid(table: Mapping | Sequence[Mapping], alt: str, *, pinned: str | None = None) -> None:
-    rows = len(next(iter(table.values())) if isinstance(table, Mapping) else table)
-    st.dataframe(
-        table,
-        hide_index=True,
-        alt=alt,
-        height="content" if rows <= 20 else 600,
-        column_config={pinned: st.column_config.Column(pinned=True)} if pinned else None,
-    )
 
 
 def show(work: Workspace, bench: Bench, comparison: Comparison) -> None:
@@ -70,8 +58,8 @@ def show(work: Workspace, bench: Bench, comparison: Comparison) -> None:
     with right:
         st.markdown("**The rule**")
         note(f"{result.rule.describe()} {UNLAWFUL * result.uses_groups}")
-        if rows := result.rule_rows():
-            grid(rows, "The rule")
+        if rule := tables.rule(result):
+            grid(rule, "The rule")
     return None
 
 

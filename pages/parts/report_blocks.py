@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import streamlit as st
 
 from ews_core.report.document.blocks import Block, Chart, Facts, Points, Table, Text
-from pages.parts.charts import draw
+from pages.parts.charts import draw, grid
 from pages.parts.text import note, plain, say
 
 
@@ -35,4 +35,4 @@ def show(blocks: Iterable[Block], *, key: str) -> None:
                 note(caption)
                 cells = [[c.text + f" ({c.interval})" * bool(c.interval) for c in r] for r in rows]
                 columns = {name: [row[at] for row in cells] for at, name in enumerate(head)}
-                st.dataframe(columns, hide_index=True, height="content", alt=caption)
+                grid(columns, caption)

@@ -144,7 +144,7 @@ def test_mending_one_attribute_is_seen_to_open_another(simulated, audited):
     ]
     assert ("Man", "Full-time") in [each.groups for each in found["equal_reach"].harmed]
     row = list(found.results).index("equal_reach") + 1
-    assert remedy_tables.gaps(found, "eod")["Gap by mode"][row].startswith("▲")
+    assert remedy_tables.gaps(found, "eod")["Gap by Mode"][row].startswith("▲")
     assert found.recommendation.name in ("joint", "frontier")
 
 
@@ -162,7 +162,7 @@ def test_a_gap_that_grows_by_chance_under_the_recommendation_is_explained(data_d
     )
     assert found.recommendation.name == "joint"
     assert found.recommendation.caveats[-1] == (
-        "The reach gap by age_band goes from 2 to 17 points, which could be chance: “55<=” has "
+        "The reach gap by Age band goes from 2 to 17 points, which could be chance: “55<=” has "
         "only 11 non-completers, of whom it reaches 3 rather than 5."
     )
 

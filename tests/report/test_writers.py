@@ -13,6 +13,7 @@ from ews_core.advising import Caseload
 from ews_core.auditing.findings import overview
 from ews_core.errors import InputError
 from ews_core.models import Recipe, train
+from ews_core.records.editing import retitled
 from ews_core.remedies import compare
 from ews_core.report import KINDS, write_report
 from ews_core.report.document import options
@@ -65,6 +66,29 @@ def test_users_text_stays_text_and_no_id_is_there(awkward, kind):
     for words in (*AWKWARD, "<i>#h</i> =组", overview(awkward.audit), awkward.records.digest):
         assert squeezed(words) in squeezed(text)
     assert not re.search(r"ID\d{7}", text)
+
+
+def test_a_name_like_the_workbook_librarys_own_markup_stays_text(scored):
+    name = "<r><t>x</t> & y</r>"
+    assert name in text_of(write_report(scored(labels=(name, "South")), "xlsx"), "xlsx")
+
+
+def test_people_read_an_attributes_title_and_scripts_its_column(scored):
+    study = scored(header="hesa_dom_cd")
+    assert study.audit.title("hesa_dom_cd") == "Hesa dom cd"
+    study.use(study.records, retitled(study.settings, "hesa_dom_cd", " Home  region "))
+    study.set_tiers(Tiers(high_share=0.4))
+    read = text_of(write_report(study, "html"), "html").rpartition("To run the audit again")[0]
+    assert "Home region: students in “North”" in read
+    assert "hesa" not in read.lower()
+    assert list(study.audit.to_dict()["attributes"]) == ["hesa_dom_cd", "mode"]
+
+
+def test_the_rule_that_a_study_has_chosen_is_followed_unless_another_is_given(scored):
+    study = scored()
+    study.notes["disclosure"] = "uk"
+    assert b"rounded to 5" in write_report(study, "html")
+    assert b"rounded to 5" not in write_report(study, "html", rule="standard")
 
 
 def test_the_web_page_is_inert_and_its_charts_hold_the_names_as_text(awkward):

@@ -39,8 +39,8 @@ class GroupCutoffs(Rule, frozen=True, kw_only=True, tag="group_cutoffs"):
 
     def describe(self) -> str:
         return (
-            f"Each group of {self.attribute} has its own cut-offs. In another cohort they keep "
-            "their distances and move together until the places are filled."
+            "Each group has its own cut-offs. In another cohort they keep their distances and move "
+            "together until the places are filled."
         )
 
     def table(self, audit: Allocation) -> Table:
@@ -67,8 +67,8 @@ class LevellingUp(GroupCutoffs, frozen=True, kw_only=True, tag="levelling_up"):
 
     def describe(self) -> str:
         return (
-            "Everyone keeps the place they have. Cut-offs are lowered for the groups of "
-            f"{self.attribute} that are reached less, until they match the best-reached group."
+            "Everyone keeps the place they have. Cut-offs are lowered for the groups that are "
+            "reached less, until they match the best-reached group."
         )
 
 

@@ -148,7 +148,7 @@ def _reduced(evidence: Evidence) -> Rule:
 
     how = (
         "Logistic regressions are trained under a constraint of equal reach by "
-        f"{evidence.attribute}, without reading the attributes, and averaged into one."
+        f"{evidence.title}, without reading the attributes, and averaged into one."
     )
     return _linear(shop, method, how, sensitive=False)
 

@@ -41,7 +41,7 @@ class RejectOption(Rule, frozen=True, kw_only=True, tag="reject_option"):
     def describe(self) -> str:
         return (
             f"The {percent(self.band, 1)} of students on each side of the cut-off are in doubt. "
-            f"Among them, the groups of {self.attribute} that are reached less get places first."
+            "Among them, the groups that are reached less get places first."
         )
 
     def table(self, audit: Allocation) -> Table:

@@ -48,7 +48,7 @@ def _reweighed(evidence: Evidence) -> Rule:
     ]
     how = (
         f"{replica.card.recipe.name} is trained again, with students weighted so that every group "
-        f"of {groups.name} seems to complete equally often."
+        f"of {evidence.title} seems to complete equally often."
     )
     return shop.rule(trained.model, trained.scores, how, facts)
 

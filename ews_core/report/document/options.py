@@ -19,6 +19,7 @@ from ews_core.auditing.scenarios import Scenario, describe
 from ews_core.errors import InputError
 from ews_core.remedies.comparing import tiers_without_remedy
 from ews_core.remedies.recommending import NONE
+from ews_core.remedies.rule import UNLAWFUL
 from ews_core.report import marks
 from ews_core.report.disclosure import SMALL, Protected, grid, protect, rounded_tally
 from ews_core.report.disclosure.grid import FEWEST_IN_A_RATE, RoundedPairs, coarse, usable
@@ -81,7 +82,7 @@ def _curve(audit: Protected) -> Iterator[Block]:
 
 def _remedies(study: Study, audit: Protected) -> Iterator[Block]:
     if study.policy:
-        uses = " It uses a student's group to decide." * study.policy.uses_groups
+        uses = f" {UNLAWFUL}" * study.policy.uses_groups
         yield Text(f"This report is of the tiers under the remedy “{study.policy.name}”.{uses}")
     key = ("report remedies", study.audit.tiers, audit.tolerances, audit.rule, bool(study.replica))
     # Fitting takes most of a report's time, and all three formats want the same.
@@ -118,10 +119,10 @@ def _compared(study: Study, audit: Protected) -> Iterator[Block]:
         "may have other figures here. "
         + (f"“{compared[best].title}” does best." if best else f"{NONE}.")
     )
-    results = [compared.baseline, *compared]
+    results = compared.with_baseline
     audits = {each.title + " *" * each.uses_groups: each.audit for each in results}
     if any(each.uses_groups for each in results):
-        yield Text("* Uses a student's group to decide, which is unlawful in some places.", "note")
+        yield Text(f"* {UNLAWFUL}", "note")
     yield from _side_by_side("Remedies", audit, audits)
 
 

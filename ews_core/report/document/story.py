@@ -90,8 +90,7 @@ def _retold(audit: Protected, finding: Finding) -> Finding:
     text = (
         f"{rate.label}: {high} in “{labels[pair[0]]}”, against {low} in “{labels[pair[1]]}”. "
         f"The gap is more than chance. As measured it is {size}, or "
-        f"{'about' if sure else 'at least'} "
-        f"{roughly(finding.students)} students {audit.period.phrase}."
+        f"{roughly(finding.students)} {audit.period.phrase}{'' if sure else ' at the least'}."
     )
     return replace(finding, text=text, origin=None)
 
