@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ews_core.auditing.counts import OUTCOMES, Array, GroupCounts, Ranking, Tally, axis, sums
 from ews_core.auditing.gaps import Gap, RatePairs
-from ews_core.auditing.ledger import Basis, Ledger
+from ews_core.auditing.ledger import Basis, Keeper, Ledger
 from ews_core.auditing.metrics import METRICS, TIER_METRICS, Rate
 from ews_core.auditing.roc import Abroca, abroca
 from ews_core.errors import InputError
@@ -31,10 +31,11 @@ class Period:
     outcome_years: float = 1
 
 
-class Allocation:
+class Allocation(Keeper):
     """One choice of tiers for one set of students. A what-if shares the costly work."""
 
     def __init__(self, ledger: Ledger, tiers: Tiers, tolerances: Tolerances) -> None:
+        super().__init__()
         self.ledger, self.tiers, self.tolerances = ledger, tiers, tolerances
         self.students: Students = ledger.students
         self.basis = self._basis()

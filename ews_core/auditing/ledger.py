@@ -20,17 +20,24 @@ Basis = Literal[
 ]
 
 
-class Ledger:
-    def __init__(self, students: Students, priority: Array | None = None) -> None:
-        self.students = students
-        self.priority = priority
-        self._rankings: dict[Basis, Ranking] = {}
+class Keeper:
+    """Works each thing out once."""
+
+    def __init__(self) -> None:
         self._kept: dict[Hashable, Any] = {}
 
     def keep(self, key: Hashable, compute: Callable[[], T]) -> T:
         if key not in self._kept:
             self._kept[key] = compute()
         return self._kept[key]
+
+
+class Ledger(Keeper):
+    def __init__(self, students: Students, priority: Array | None = None) -> None:
+        super().__init__()
+        self.students = students
+        self.priority = priority
+        self._rankings: dict[Basis, Ranking] = {}
 
     def changed(self, *, selected: Array | None = None, outcome: Array | None = None) -> "Ledger":
         """The same ranking, with fewer students counted or with other outcomes."""

@@ -164,7 +164,7 @@ def trace(
 ) -> Trace | None:
     """Follows the pair named, or else the headline pair at the last stage. None if too few."""
     labels, present = audit.attribute(attribute).labels, stages_present(audit)
-    cells = _cells(audit, attribute)
+    cells = audit.keep(("stage cells", attribute), lambda: _cells(audit, attribute))
     sizes = cells[0].sum(axis=(1, 2, 3))
     last = cells[0][..., 1].sum(axis=(1, 2)) if audit.has_tiers else cells[0][:, 1].sum(axis=(1, 2))
     pairs = RatePairs(last, sizes, audit.tolerances)

@@ -197,7 +197,7 @@ def _profile_tally(audit: Allocation) -> tuple[Array, Tally]:
     """Each combination of all the attributes' groups that occurs, and its tally."""
     attributes = list(audit.students.attributes.values())
     codes, members = audit.ledger.keep("profiles", lambda: profiles(attributes))
-    return members, audit.tally_by((codes, members.shape[1]))
+    return members, audit.keep("by profile", lambda: audit.tally_by((codes, members.shape[1])))
 
 
 def profiles(attributes: list[Attribute]) -> tuple[Array, Array]:

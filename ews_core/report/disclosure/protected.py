@@ -82,7 +82,7 @@ class Protected(Allocation):
         return self._areas[attribute]
 
     def all_gaps(self, attribute: str) -> dict[str, Gap]:
-        return self.ledger.keep(("protected gaps", attribute), lambda: self._gaps(attribute))
+        return self.keep(("gaps", attribute), lambda: self._gaps(attribute))
 
     def tier_gaps(self, attribute: str, tally: Tally | None = None) -> dict[str, Gap]:
         if tally is not None:
