@@ -10,6 +10,10 @@ from pages.parts.navigation import needs, page
 from pages.parts.text import answer, note, plain, say
 from pages.parts.workspace import Workspace
 
+_STACK_ON_A_TABLET = """<style>
+.stColumn:has(.st-key-scorecard) { min-width: min(440px, 100%); }
+</style>"""
+
 
 def show() -> None:
     work = workspace.current()
@@ -21,7 +25,8 @@ def show() -> None:
         needs("Choose a sensitive attribute, and a score or an outcome, to compare groups.", "data")
         return
     ranked, beside = st.columns([11, 8], gap="medium")
-    with beside:
+    st.html(_STACK_ON_A_TABLET)
+    with beside, st.container(key="scorecard"):
         st.html(scorecard(audit))
         note(scorecard_key(audit))
         with st.expander("What these gaps mean"):

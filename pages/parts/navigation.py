@@ -50,8 +50,9 @@ def link(name: str, label: str) -> None:
 def needs(sentence: str, *names: str) -> None:
     """Says what a page lacks, and links to where it can be added."""
     st.info(plain(sentence))
-    for name in names:
-        link(name, f"Go to the {name.title()} page")
+    with st.container(horizontal=True):
+        for name in names:
+            link(name, f":primary[**Go to the {name.title()} page**]")
 
 
 def _open(name: str) -> None:
