@@ -123,7 +123,7 @@ def train(analyst: Visitor, until: float) -> float:
     """Starts the slowest recipe, and gives the share of the time for which it was running."""
     analyst.open("model")
     radio = next(each.radio for each in analyst.elements if each.radio.label == "Model")
-    analyst.open("model", id=radio.id, string_value="The first paper’s recipe")
+    analyst.open("model", id=radio.id, string_value="XGBoost with SMOTE")
     analyst.press("model", "Train the replica")
     running = []
     while time.monotonic() < until:

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from ews_core.errors import InputError
+from ews_core.errors import InputError, check_format
 
 
 def append_only(table: str) -> list[str]:
@@ -68,11 +68,7 @@ class Database:
 
     def _is_made(self, database: sqlite3.Connection) -> bool:
         (version,) = database.execute("PRAGMA user_version").fetchone()
-        if version > self._version:
-            raise InputError(
-                f'The {self._holds} in "{self.path}" are in format {version}, and this release '
-                f"reads format {self._version}. Upgrade EWS Audit to use them."
-            )
+        check_format(f'The file "{self.path}"', version, self._version)
         return version > 0
 
     @contextmanager

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal
 
 import msgspec
 
-from ews_core.errors import InputError
+from ews_core.errors import InputError, check_format
 
 FORMAT_VERSION = 1
 
@@ -196,13 +196,11 @@ class Settings(Section, frozen=True, kw_only=True):
             text = content.decode("utf-8-sig") if isinstance(content, bytes) else content
             fields = tomllib.loads(text)
             version = fields.pop("version", None)
-            if version != FORMAT_VERSION:
+            if not isinstance(version, int) or version < 1:
                 raise InputError(
-                    f"These settings are in format {version}, and this release reads format "
-                    f"{FORMAT_VERSION}. Upgrade EWS Audit to open them."
-                    if isinstance(version, int) and version > FORMAT_VERSION
-                    else f"A settings file starts with version = {FORMAT_VERSION}. Add that line."
+                    f"A settings file starts with version = {FORMAT_VERSION}. Add that line."
                 )
+            check_format("The settings file", version, FORMAT_VERSION)
             return msgspec.convert(fields, cls)
         except (UnicodeDecodeError, tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
             raise InputError(

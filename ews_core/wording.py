@@ -1,7 +1,7 @@
-"""Figures as people read them, the same on every page and in every report."""
+"""Figures and names as people read them, the same on every page and in every report."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 
 MISSING = "–"
@@ -92,3 +92,21 @@ def listed(items: Sequence[str], most: int = 6) -> str:
     """
     shown = [*items[:most], f"{len(items) - most} more"] if len(items) > most else list(items)
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def quoted(value: object) -> str:
+    text = str(value)
+    return f'"{text[:60]}…"' if len(text) > 60 else f'"{text}"'
+
+
+def quoted_list(values: Iterable[object], *, most: int = 8) -> str:
+    """Quote the first few values, and count the rest.
+
+    >>> quoted_list("abc"), quoted_list("abc", most=1)
+    ('"a", "b" and "c"', '"a" and 2 more')
+    """
+    values = list(values)
+    parts = [quoted(value) for value in values[:most]]
+    if len(values) > most:
+        parts.append(f"{len(values) - most:,} more")
+    return listed(parts, most=len(parts))

@@ -14,10 +14,11 @@ from ews_core.advising.roster import Roster, Standing, labels_of
 from ews_core.auditing.counts import Array
 from ews_core.errors import InputError
 from ews_core.records import Attribute
+from ews_core.records.spelling import key
 from ews_core.records.students import HIGH, LOW, TIER_NAMES, UNKNOWN
-from ews_core.records.wording import key, quoted
 from ews_core.settings import TierName
 from ews_core.study import Study
+from ews_core.wording import quoted
 
 View = Literal["to_contact", "contacted", "overridden", "everyone"]
 TIER_LABELS = tuple(f"{name.title()} Risk" for name in TIER_NAMES)

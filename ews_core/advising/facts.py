@@ -160,7 +160,7 @@ def _in_replica(caseload: Caseload, student: int) -> tuple[int | str, float] | N
     """
     replica, roster = caseload.study.replica, caseload.roster
     assert replica is not None
-    numbers = replica.records.numbers_of(replica.study.rows)
+    numbers = replica.records.numbers_of(replica.dataset.rows)
     found = np.flatnonzero(numbers == roster.row_numbers[student])
     if len(found) != 1:
         return None

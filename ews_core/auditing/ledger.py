@@ -10,7 +10,7 @@ import numpy as np
 from ews_core.auditing.counts import Array, GroupCounts, Ranking
 from ews_core.errors import InputError
 from ews_core.records.students import UNKNOWN, Attribute, Students
-from ews_core.wording import listed
+from ews_core.wording import quoted_list
 
 T = TypeVar("T")
 # What students are ranked by: their score, their deployed tier, their standing within a
@@ -70,7 +70,7 @@ class Ledger(Keeper):
         if name is None:
             return self.everyone
         if name not in self.students.attributes:
-            chosen = listed([f'"{chosen}"' for chosen in self.students.attributes], most=20)
+            chosen = quoted_list(self.students.attributes, most=20)
             raise InputError(f'"{name}" is not an attribute of this audit. Choose from {chosen}.')
         return self.students.attributes[name]
 

@@ -12,10 +12,11 @@ from ews_core.records import Records, as_text, join, read
 from ews_core.records.attributes import is_birth
 from ews_core.records.content import file_bytes
 from ews_core.records.editing import banded, regrouped
+from ews_core.records.spelling import key
 from ews_core.records.table import find_column
-from ews_core.records.wording import key, quoted
 from ews_core.settings import Join, Reading, Roles, Settings, Tiers
 from ews_core.study import Study
+from ews_core.wording import quoted
 
 Flags = Mapping[str, Any]
 

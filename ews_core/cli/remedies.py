@@ -20,9 +20,9 @@ from ews_core.cli.training_options import (
 from ews_core.errors import InputError
 from ews_core.records import Records, as_text, prepare, read
 from ews_core.records.reading import file_bytes
-from ews_core.records.wording import quoted
 from ews_core.records.writing import as_csv, write_atomically
 from ews_core.settings import Settings
+from ews_core.wording import quoted
 
 if TYPE_CHECKING:
     from ews_core.remedies import Comparison, Result

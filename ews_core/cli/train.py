@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -21,10 +21,9 @@ from ews_core.cli.training_options import (
 )
 from ews_core.errors import InputError
 from ews_core.records import Records
-from ews_core.records.wording import quoted
 from ews_core.records.writing import as_csv, write_atomically
 from ews_core.settings import Reading, Settings
-from ews_core.wording import counted
+from ews_core.wording import counted, quoted
 
 if TYPE_CHECKING:
     from ews_core.models import Replica
@@ -90,7 +89,7 @@ def train(
         seed=seed,
     )
     folder.check_free(out)
-    with nullcontext() if paper else _without_scikit_learn(), progress_bar() as progress:
+    with progress_bar() as progress:
         replica = models.train(records, settings, recipe, activity=activity, progress=progress)
         folder.save(replica, out)
         if by_week and activity:
@@ -145,7 +144,7 @@ def score(
 
 @contextmanager
 def _without_scikit_learn() -> Iterator[None]:
-    """XGBoost imports it if it can, which takes over a second, for classes that no command uses."""
+    """XGBoost imports it if it can, which takes a second, and scoring has no use for it."""
     sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
     try:
         yield

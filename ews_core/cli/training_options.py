@@ -9,7 +9,7 @@ import typer
 
 from ews_core.errors import InputError
 from ews_core.records import Records
-from ews_core.records.wording import listed
+from ews_core.wording import quoted_list
 
 if TYPE_CHECKING:
     from ews_core.models import Activity
@@ -42,7 +42,7 @@ def activity_from(
         role, equals, named[role] = pair.partition("=")
         if not equals or role not in roles:
             raise InputError(
-                f"Give --column as ROLE=COL, with a role among {listed(roles, most=20)}."
+                f"Give --column as ROLE=COL, with a role among {quoted_list(roles, most=20)}."
             )
     return Activity.of(log, assessments, **named)
 

@@ -10,8 +10,9 @@ import polars as pl
 
 from ews_core.errors import InputError
 from ews_core.records import Records, from_frame, read
+from ews_core.records.spelling import words
 from ews_core.records.table import find_column
-from ews_core.records.wording import listed, quoted, words
+from ews_core.wording import quoted, quoted_list
 
 # A larger log is read in pieces and never held whole, so it must be a plain UTF-8 CSV file.
 LARGEST_READ_WHOLE = 50_000_000
@@ -107,7 +108,8 @@ class Activity:
                 elif not found[role] and (name or role in _NEEDED):
                     raise InputError(
                         f"No column {f'{quoted(name)} ' if name else ''}of the {table} gives "
-                        f"{meaning}. Name one of {listed(names, most=20)} (--column {role}=NAME)."
+                        f"{meaning}. Name one of {quoted_list(names, most=20)} "
+                        f"(--column {role}=NAME)."
                     )
         return ActivityColumns(**found)
 

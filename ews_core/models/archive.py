@@ -2,19 +2,16 @@
 
 import io
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-import msgspec
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from ews_core.errors import InputError
-from ews_core.records import limits
+from ews_core.records.storing import unzipped
 
 FORMAT_VERSION = 1
+NAME = "model.zip"
 _MANIFEST = "ews-model.json"
 
 
@@ -44,30 +41,8 @@ class Archive:
 
 @contextmanager
 def unpack(content: bytes) -> Iterator[Archive]:
-    """Whatever goes wrong in reading the archive inside this block is reported as damage."""
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            size = sum(entry.file_size for entry in archive.infolist())
-            limits.check_bytes("the model", size, unpacked=True)
-            version = msgspec.json.decode(archive.read(_MANIFEST), type=dict[str, int])["version"]
-            if version != FORMAT_VERSION:
-                raise InputError(
-                    f"This model is in format {version}, and this release reads format "
-                    f"{FORMAT_VERSION}. Upgrade EWS Audit to open it."
-                )
-            yield Archive(archive)
-    except InputError:
-        raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        LookupError,
-        ValueError,
-        EOFError,
-        RuntimeError,
-        msgspec.DecodeError,
-        pl.exceptions.PolarsError,
-    ):
-        raise InputError(
-            "This is not a saved model, or it is damaged. Use another copy, or train it again."
-        ) from None
+    damaged = "This is not a saved model, or it is damaged. Use another copy, or train it again."
+    with unzipped(
+        content, NAME, manifest=_MANIFEST, newest=FORMAT_VERSION, damaged=damaged
+    ) as zipped:
+        yield Archive(zipped)

@@ -6,8 +6,7 @@ from ews_core.models.dataset import Design
 from ews_core.models.recipe import Recipe
 from ews_core.models.splits import FOLDS, Method
 from ews_core.records.attributes import titles_of
-from ews_core.records.wording import listed
-from ews_core.wording import counted, points
+from ews_core.wording import counted, points, quoted_list
 
 # Of mean predicted risk from what happened, where that is also more than chance.
 NOTABLE_DRIFT = 0.03
@@ -100,7 +99,7 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
         columns: dict[str, list[str]] = {}
         for each in self.design.left_out:
             columns.setdefault(each.reason, []).append(each.column)
-        return [f"{listed(names, most=20)}: {reason}" for reason, names in columns.items()]
+        return [f"{quoted_list(names, most=20)}: {reason}" for reason, names in columns.items()]
 
     @property
     def split(self) -> str:

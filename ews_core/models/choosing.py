@@ -15,7 +15,7 @@ from ews_core.models.recipe import Recipe
 from ews_core.records import Records, holds_dates, holds_numbers
 from ews_core.records.attributes import grouping_of, holds_birth_dates
 from ews_core.records.groups import mostly_numbers
-from ews_core.records.wording import words
+from ews_core.records.spelling import words
 from ews_core.settings import Settings
 
 # No single thing known in advance tells who will complete as well as this.

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from ews_core.records import Attribute, Records, as_attribute, as_dates, as_numbers
 from ews_core.records.attributes import attribute_of
 from ews_core.records.cells import is_missing
+from ews_core.records.spelling import key
 from ews_core.records.students import NOT_RECORDED
-from ews_core.records.wording import key, listed, quoted
 from ews_core.settings import Settings
-from ews_core.wording import counted
+from ews_core.wording import counted, quoted, quoted_list
 
 # Bands are a birth date's age bands. Activity is worked out from a log, not read from a cell.
 Kind = Literal["number", "category", "date", "bands", "activity"]
@@ -88,8 +88,8 @@ def oddities(records: Records, column: Column, cells: Cells, rows: NDArray) -> I
             labels = [cells.labels[code] for code in np.unique(cells.codes[rows][is_other])]
             yield (
                 f"Column {quoted(column.name)} has values that were rare or absent in training: "
-                f"{listed(labels, most=5)} ({counted(int(is_other.sum()), 'student')}). They are "
-                "scored as one pooled category."
+                f"{quoted_list(labels, most=5)} ({counted(int(is_other.sum()), 'student')}). "
+                "They are scored as one pooled category."
             )
     else:
         blank = records.column(column.name).gather(rows[np.isnan(cells[rows])]).drop_nulls()

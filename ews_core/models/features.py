@@ -13,7 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ews_core.models.columns import Column
-from ews_core.records.wording import key
+from ews_core.records.spelling import key
 
 Feature = tuple[Column, NDArray]
 

@@ -7,16 +7,19 @@ import polars as pl
 from msgspec.structs import replace
 
 from ews_core.errors import InputError
-from ews_core.models.model import Model, marked
+from ews_core.models.archive import NAME
+from ews_core.models.model import Model
 from ews_core.models.replica import Replica
 from ews_core.models.splits import PARTS
 from ews_core.records import as_numbers, as_text, holds_numbers
 from ews_core.records.attributes import grouping_of
-from ews_core.records.wording import key, quoted
+from ews_core.records.spelling import key
+from ews_core.records.table import marked
 from ews_core.records.writing import as_csv, defused, write_atomically
 from ews_core.settings import Reading, Settings
+from ews_core.wording import quoted
 
-MODEL, SCORES, SETTINGS = "model.zip", "scores.csv", "settings.toml"
+MODEL, SCORES, SETTINGS = NAME, "scores.csv", "settings.toml"
 
 
 def check_free(folder: Path) -> None:
@@ -56,7 +59,7 @@ def score_sheet(replica: Replica) -> tuple[pl.DataFrame, Settings]:
         {
             "id": replica.ids,
             "score": replica.scores,
-            "split": pl.Series(PARTS).gather(replica.study.split.parts),
+            "split": pl.Series(PARTS).gather(replica.dataset.split.parts),
         }
     )
     written: dict[str | None, str] = {}

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ews_core.models.columns import Column
 from ews_core.models.recipe import ModelKind, Recipe
-from ews_core.records.meanings import _auc
+from ews_core.records.meanings import auc_and_error
 
 # Told the share done and the present step. Whatever it raises stops the training.
 Progress = Callable[[float, str], None]
@@ -83,7 +83,7 @@ def expit(margin: NDArray) -> NDArray[np.float64]:
 
 
 def auc(outcome: NDArray[np.int8], risk: NDArray) -> float:
-    return _auc(risk, outcome)[0]
+    return auc_and_error(risk, outcome)[0]
 
 
 def learner_of(kind: ModelKind) -> type[Learner]:

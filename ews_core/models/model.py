@@ -18,11 +18,10 @@ from ews_core.models.dataset import population_codes
 from ews_core.models.fitting import Member, Remit, as_chance, block, scored_by
 from ews_core.models.learner import Work, learner_of
 from ews_core.models.timeline import Timeline
-from ews_core.records import Records, as_attribute, as_text, prepare
-from ews_core.records.table import find_column
-from ews_core.records.wording import listed, quoted
+from ews_core.records import Records, as_attribute, prepare
+from ews_core.records.table import find_column, marked
 from ews_core.settings import Reading, Roles, Settings
-from ews_core.wording import counted
+from ews_core.wording import counted, quoted, quoted_list
 
 # Standing within a class means little among fewer students than this.
 SMALLEST_CLASS = 20
@@ -60,7 +59,7 @@ class Model:
         settings = replace(design.settings, roles=roles, reading=reading or design.settings.reading)
         if not len(records):
             raise InputError(f"{quoted(records.name)} has no students in it. Export it again.")
-        ids = ids_of(records, settings)
+        ids = records.ids(roles.id)
         rows, notes = np.arange(len(records)), list[str]()
         features: dict[str, NDArray] = {}
         if design.window:
@@ -83,9 +82,8 @@ class Model:
             else:
                 absent.append(column.name)
         if absent:
-            lacks = (
-                f"The model reads {listed(absent, most=20)}, which {quoted(records.name)} lacks."
-            )
+            names = quoted_list(absent, most=20)
+            lacks = f"The model reads {names}, which {quoted(records.name)} lacks."
             if not allow_missing:
                 raise InputError(
                     f"{lacks} Add or rename the columns, or accept less accurate scores without "
@@ -117,8 +115,8 @@ class Model:
         if new.any() and "" not in self.card.inputs:
             labels = [groups.labels[code] for code in np.unique(groups.codes[rows][new])]
             notes.append(
-                f"No model was trained for {listed(labels)} ({counted(int(new.sum()), 'student')})."
-                f" They get the average of the models for {listed(own)}."
+                f"No model was trained for {quoted_list(labels)} ({counted(int(new.sum()))}). They "
+                f"get the average of the models for {quoted_list(own)}."
             )
         return codes
 
@@ -191,14 +189,3 @@ class Model:
             for number, remit in enumerate(remits)
         )
         return cls(card, tuple(members))
-
-
-def ids_of(records: Records, settings: Settings) -> pl.Series:
-    """The id column as text or, where there is none, each row's number in the file."""
-    if settings.roles.id:
-        return as_text(records.column(settings.roles.id))
-    return pl.Series(records.numbers_of(np.arange(len(records)))).cast(pl.String)
-
-
-def marked(table: pl.DataFrame, simulated: bool) -> pl.DataFrame:
-    return table.with_columns(simulated=True) if simulated else table

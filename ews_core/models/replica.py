@@ -1,7 +1,6 @@
 """A trained model together with the students it was trained and judged on."""
 
 import dataclasses
-import io
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,17 +14,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from ews_core.errors import InputError
 from ews_core.models import judging
-from ews_core.models.archive import pack, unpack
+from ews_core.models.archive import NAME, pack, unpack
 from ews_core.models.card import Card
 from ews_core.models.dataset import Dataset
 from ews_core.models.features import weekly_name
 from ews_core.models.learner import Progress, Work
-from ews_core.models.model import Model, ids_of
+from ews_core.models.model import Model
 from ews_core.models.reasons import Reason, main_reasons
 from ews_core.models.splits import PARTS, TEST, Part, Split
 from ews_core.records import Records
-from ews_core.records.wording import quoted
+from ews_core.records.storing import About, as_parquet, from_parquet
 from ews_core.settings import Settings, Tiers
+from ews_core.wording import quoted
 
 SCORE = "Replica score"
 _SCORE_ROLES: dict[str, Any] = {
@@ -40,16 +40,7 @@ _SCORE_ROLES: dict[str, Any] = {
 }
 
 
-class _About(msgspec.Struct, frozen=True):
-    """The fields of `Records` other than its arrays, the rivals' names and the remarks."""
-
-    name: str
-    simulated: bool
-    credit: str | None
-    sample: str | None
-    first_row: int
-    left_out: dict[str, int]
-    notices: tuple[str, ...]
+class _About(About, kw_only=True):
     rivals: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
 
@@ -61,7 +52,7 @@ class Replica:
     model: Model
     # As they were given, with the students who were not kept.
     records: Records
-    study: Dataset = field(repr=False)
+    dataset: Dataset = field(repr=False)
     scores: NDArray[np.float64] = field(repr=False)
     # The other models tried, by name. Only their test students have a score.
     rivals: Mapping[str, NDArray[np.float64]] = field(default_factory=dict, repr=False)
@@ -80,14 +71,14 @@ class Replica:
     @property
     def notes(self) -> tuple[str, ...]:
         """For the analyst: the card's notes, and what was done with odd cells, quoting them."""
-        return (*self.card.notes, *self.study.remarks)
+        return (*self.card.notes, *self.dataset.remarks)
 
     @property
     def outcome(self) -> NDArray[np.int8]:
-        return self.study.outcome
+        return self.dataset.outcome
 
     def is_in(self, part: Part | Literal["all"]) -> NDArray[np.bool_]:
-        parts = self.study.split.parts
+        parts = self.dataset.split.parts
         return parts >= 0 if part == "all" else parts == PARTS.index(part)
 
     def held_out(self) -> tuple[Records, Settings]:
@@ -103,7 +94,7 @@ class Replica:
         """
         by_row = np.full(len(self.records), np.nan)
         who = self.is_in(part)
-        by_row[self.study.rows[who]] = (self.scores if scores is None else scores)[who]
+        by_row[self.dataset.rows[who]] = (self.scores if scores is None else scores)[who]
         return self._with_scores(by_row, part)
 
     def on_day(self, day: int) -> tuple[Records, Settings]:
@@ -117,7 +108,7 @@ class Replica:
         records = dataclasses.replace(records, table=table)
         if self.card.design.had_left:
             gone = np.isnan(by_row)
-            gone[self.study.rows] = False
+            gone[self.dataset.rows] = False
             records = records.without(pl.Series(gone), "left before the prediction day")
         reason = "not held out from the replica" if part == "test" else f"not in the {part} part"
         records = records.without(records.table[name].is_null(), reason)
@@ -143,20 +134,20 @@ class Replica:
 
     @cached_property
     def ids(self) -> pl.Series:
-        return ids_of(self.records, self.settings).gather(self.study.rows)
+        return self.records.ids(self.settings.roles.id).gather(self.dataset.rows)
 
     def reasons(self, student: str | int, *, most: int = 5) -> list[Reason]:
         """What moves a student's score most. Give their id, or their row in `held_out()`."""
         who = np.array([self._find(student)])
-        moved = judging.contributions(self.study, self.model.members, who)
-        return main_reasons(self.card.design.columns, self.study.values[who[0]], moved[0], most)
+        moved = judging.contributions(self.dataset, self.model.members, who)
+        return main_reasons(self.card.design.columns, self.dataset.values[who[0]], moved[0], most)
 
     def weekly_activity(self, student: str | int) -> pl.DataFrame | None:
         """`week`, `activity`, `days_active` and the `typical` activity; None without a log."""
         design = self.card.design
         if design.window is None:
             return None
-        values = self.study.values[self._find(student)]
+        values = self.dataset.values[self._find(student)]
         found = {c.name: (c, value) for c, value in zip(design.columns, values, strict=True)}
         weeks = range(design.window.weeks)
         activity = [found[weekly_name("Activity", week)] for week in weeks]
@@ -170,7 +161,7 @@ class Replica:
         )
 
     def _find(self, student: str | int) -> int:
-        is_test = self.study.split.parts == TEST
+        is_test = self.dataset.split.parts == TEST
         if not isinstance(student, str):
             return int(np.flatnonzero(is_test)[student])
         found = (self.ids == student.strip()).fill_null(False).arg_true().to_numpy()
@@ -205,16 +196,13 @@ class Replica:
                     f"Give {len(self.scores):,} weights, each finite and 0 or more, and not all 0."
                 )
         recipe, work = self.card.recipe.but(**changes), Work(progress, threads)
-        return replica_of(self.records, self.study, recipe, [], self.card.proxies, work, weights)
+        return replica_of(self.records, self.dataset, recipe, [], self.card.proxies, work, weights)
 
     def to_bytes(self) -> bytes:
         """Everything, student records included. `model.to_bytes()` holds the model alone."""
-        records, dataset = self.records, self.study
+        records, dataset = self.records, self.dataset
         about = msgspec.convert(records, _About, from_attributes=True)
         about = replace(about, rivals=tuple(self.rivals), remarks=dataset.remarks)
-        # As text, so that categories are not shared with other visitors' when read back.
-        table = records.table.with_columns(pl.selectors.categorical().cast(pl.String))
-        table.write_parquet(parquet := io.BytesIO())
         arrays: dict[str, NDArray] = {
             "students/rows": dataset.rows,
             "students/outcome": dataset.outcome,
@@ -227,7 +215,10 @@ class Replica:
         }
         if records.row_numbers is not None:
             arrays["students/row_numbers"] = records.row_numbers
-        files = {"records.json": msgspec.json.encode(about), "records.parquet": parquet.getvalue()}
+        files = {
+            "records.json": msgspec.json.encode(about),
+            "records.parquet": as_parquet(records.table),
+        }
         return pack({**self.model.files(), **files, **arrays})
 
     @classmethod
@@ -235,9 +226,8 @@ class Replica:
         with unpack(content) as archive:
             model, arrays = Model.from_archive(archive), archive.arrays("students")
             about = msgspec.json.decode(archive.read("records.json"), type=_About)
-            fields = msgspec.structs.asdict(about)
-            names, rivals = fields.pop("rivals"), archive.arrays("rivals")
-            table = pl.read_parquet(io.BytesIO(archive.read("records.parquet")))
+            rivals = archive.arrays("rivals")
+            table = from_parquet(archive.read("records.parquet"), NAME)
             dataset = Dataset(
                 model.card.design,
                 arrays["rows"],
@@ -245,13 +235,13 @@ class Replica:
                 Split(model.card.method, arrays["split"]),
                 arrays["population"],
                 arrays["values"],
-                fields.pop("remarks"),
+                about.remarks,
             )
             return cls(
                 model,
-                Records(table, row_numbers=arrays.get("row_numbers"), **fields),
+                about.records(table, arrays.get("row_numbers")),
                 dataset,
                 arrays["scores"],
-                {name: rivals[str(place)] for place, name in enumerate(names)},
+                {name: rivals[str(place)] for place, name in enumerate(about.rivals)},
                 {int(day): scores for day, scores in archive.arrays("days").items()},
             )

@@ -13,7 +13,7 @@ from ews_core.errors import InputError
 from ews_core.models.recipe import Recipe
 from ews_core.records.groups import occurring
 from ews_core.records.students import NOT_RECORDED, UNKNOWN, Attribute
-from ews_core.records.wording import quoted
+from ews_core.wording import quoted
 
 Part = Literal["train", "validation", "test"]
 Method = Literal["chronological", "random", "out_of_fold", "given"]

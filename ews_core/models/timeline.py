@@ -16,10 +16,10 @@ from ews_core.models.learner import Work
 from ews_core.models.recipe import LAST_DAY
 from ews_core.records import Records, Students, as_attribute, as_dates, as_numbers, as_text
 from ews_core.records.cells import distinct, holds_dates, is_missing
+from ews_core.records.spelling import key
 from ews_core.records.table import find_column
-from ews_core.records.wording import key, listed, quoted
 from ews_core.settings import Reading, Settings
-from ews_core.wording import counted
+from ews_core.wording import counted, quoted, quoted_list
 
 # Earlier events belong to some earlier course.
 FIRST_DAY = -60
@@ -123,9 +123,9 @@ class Timeline:
         if len(silent) or not lately.any():
             names = [cohort.labels[code] for code in silent] if cohort else []
             raise InputError(
-                f"The activity log has nothing{f' for {listed(names)}' if names else ''} in the "
-                f"week before day {day.max()}. Check that it reaches that day, that its ids are "
-                "those of the records, and that its days count from the start of the course."
+                f"The activity log has nothing{f' for {quoted_list(names)}' if names else ''} in "
+                f"the week before day {day.max()}. Check that it reaches that day, that its ids "
+                "are those of the records, and that its days count from the start of the course."
             )
 
 

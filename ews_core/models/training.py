@@ -14,6 +14,7 @@ from ews_core.models.card import Card, Proxy
 from ews_core.models.dataset import Dataset, students_to_learn_from
 from ews_core.models.fitting import fit
 from ews_core.models.learner import Progress, Work, learner_of
+from ews_core.models.logistic import regression
 from ews_core.models.model import Model
 from ews_core.models.recipe import Recipe
 from ews_core.models.replica import Replica
@@ -50,6 +51,7 @@ def train(
     with ThreadPoolExecutor(1) as aside:
         # Loading the libraries takes time, which reading the records can hide.
         aside.submit(learner_of, recipe.model)
+        aside.submit(regression)
         if activity is not None:
             reading, ready = work.part(0, 0.2, "Reading the activity log"), 0.25
             timeline = Timeline.of(activity, records, settings, students, recipe.day, reading)
@@ -140,7 +142,7 @@ def compare_days(
         start, end = 0.1 + 0.9 * np.array([number, number + 1]) / len(recipes)
         part = work.part(start, end, f"Predicting on day {each.day}")
         if each == replica.card.recipe:
-            dataset, scores = replica.study, replica.scores
+            dataset, scores = replica.dataset, replica.scores
         else:
             try:
                 dataset = Dataset.of(records, settings, students, each, timeline)

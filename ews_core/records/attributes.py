@@ -24,11 +24,11 @@ from ews_core.records.groups import (
     suggest_bands,
 )
 from ews_core.records.order import cohort_starts
+from ews_core.records.spelling import key, tidy, words
 from ews_core.records.students import NOT_RECORDED, Attribute
 from ews_core.records.table import Records
-from ews_core.records.wording import key, quoted, tidy, words
 from ews_core.settings import Grouping, Settings
-from ews_core.wording import counted
+from ews_core.wording import counted, quoted
 
 _EXCEL_DAY_ZERO = date(1899, 12, 30)
 _CODED = re.compile(

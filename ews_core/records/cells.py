@@ -5,7 +5,7 @@ from datetime import date
 import polars as pl
 
 from ews_core.errors import InputError
-from ews_core.records.wording import quoted
+from ews_core.wording import quoted
 
 # What programs write for a missing number, date or outcome. Among groups, these are real values.
 MISSING = (

@@ -17,9 +17,8 @@ from ews_core.records.cells import own_categories
 from ews_core.records.content import BLOCK, Content
 from ews_core.records.layout import HEAD_ROWS, find_header, tidied, wanted_columns
 from ews_core.records.table import Records, column_names
-from ews_core.records.wording import quoted
 from ews_core.settings import Reading
-from ews_core.wording import counted
+from ews_core.wording import counted, quoted
 
 _SEPARATORS = "\t;|,"
 _ENCODINGS = {"utf-8": "UTF-8", "utf-16": "UTF-16", "cp1252": "Windows-1252"}

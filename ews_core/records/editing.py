@@ -9,8 +9,9 @@ from msgspec.structs import asdict, replace
 
 from ews_core.errors import InputError
 from ews_core.records.attributes import grouping_of
-from ews_core.records.wording import key, quoted, tidy
+from ews_core.records.spelling import key, tidy
 from ews_core.settings import Grouping, Settings
+from ews_core.wording import quoted
 
 
 def regrouped(settings: Settings, name: str, **changes: Any) -> Settings:

@@ -18,11 +18,11 @@ from ews_core.records.meanings import (
     tier_codes,
 )
 from ews_core.records.repeats import repeated_rows
+from ews_core.records.spelling import key
 from ews_core.records.students import UNKNOWN, Attribute, Students
 from ews_core.records.table import Records
-from ews_core.records.wording import key, listed, quoted
 from ews_core.settings import Roles, Settings
-from ews_core.wording import counted
+from ews_core.wording import counted, quoted, quoted_list
 
 
 def prepare(records: Records, settings: Settings) -> Students:
@@ -75,8 +75,8 @@ def prepare(records: Records, settings: Settings) -> Students:
     rows = np.flatnonzero(kept)
     if not len(rows):
         raise InputError(
-            f"No student has a value in {listed(filter(None, (roles.score, roles.tier)))}. Choose "
-            "another column, or none."
+            f"No student has a value in {quoted_list(filter(None, (roles.score, roles.tier)))}. "
+            "Choose another column, or none."
         )
     used = slice(None) if len(rows) == everyone else rows
 
@@ -183,7 +183,7 @@ def _selected(
             selected = chosen if selected is None else selected & chosen
     if selected is not None and not selected.any():
         raise InputError(
-            f"No student is left when the audit is narrowed by {listed(settings.only)}. Choose "
-            "other groups, or fewer columns."
+            f"No student is left when the audit is narrowed by {quoted_list(settings.only)}. "
+            "Choose other groups, or fewer columns."
         )
     return selected

@@ -13,9 +13,10 @@ from ews_core.errors import InputError
 from ews_core.records import limits
 from ews_core.records.cells import as_dates, as_numbers, distinct, holds_dates, is_missing
 from ews_core.records.order import cohort_starts, natural_order, term_name
+from ews_core.records.spelling import key, tidy, words
 from ews_core.records.students import NOT_RECORDED, Attribute
-from ews_core.records.wording import key, listed, quoted, tidy, words
 from ews_core.settings import Grouping
+from ews_core.wording import quoted, quoted_list
 
 # McConvey et al.'s bands: to 18, 19–20, 21–25, 26–30, 31–35, 36–40, 41–50, 51 and over.
 AGE_BANDS = (19.0, 21.0, 26.0, 31.0, 36.0, 41.0, 51.0)
@@ -100,8 +101,8 @@ def find_groups(attribute: Attribute, labels: Sequence[str]) -> list[int]:
     code = {key(label): position for position, label in enumerate(attribute.labels)}
     if absent := [label for label in labels if key(label) not in code]:
         raise InputError(
-            f"Column {quoted(attribute.name)} has no group {listed(absent)}. Choose among "
-            f"{listed(attribute.labels, most=20)}."
+            f"Column {quoted(attribute.name)} has no group {quoted_list(absent)}. Choose among "
+            f"{quoted_list(attribute.labels, most=20)}."
         )
     return [code[key(label)] for label in labels]
 

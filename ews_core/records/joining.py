@@ -7,10 +7,10 @@ import polars as pl
 from ews_core.errors import InputError
 from ews_core.records import limits
 from ews_core.records.cells import as_text
+from ews_core.records.spelling import key
 from ews_core.records.table import Records, find_column
-from ews_core.records.wording import key, listed, quoted
 from ews_core.settings import Join
-from ews_core.wording import counted
+from ews_core.wording import counted, quoted, quoted_list
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def join(first: Records, other: Records, how: Join) -> tuple[Records, Match]:
     notices += zeros
     if clashes:
         notices.append(
-            f"Both files have {listed(clashes)}. The joined file's copy is named like "
+            f"Both files have {quoted_list(clashes)}. The joined file's copy is named like "
             f"{quoted(next(iter(clashes.values())))}."
         )
     joined = replace(

@@ -9,8 +9,9 @@ import polars as pl
 
 from ews_core.errors import InputError
 from ews_core.records.cells import as_text
+from ews_core.records.spelling import key
 from ews_core.records.table import Records, find_column
-from ews_core.records.wording import key, quoted
+from ews_core.wording import quoted
 
 # How many rows are looked at to find the header.
 HEAD_ROWS = 200

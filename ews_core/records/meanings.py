@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ews_core.errors import InputError
 from ews_core.records.cells import MISSING
+from ews_core.records.spelling import key, words
 from ews_core.records.students import (
     AT_RISK,
     COMPLETED,
@@ -20,8 +21,8 @@ from ews_core.records.students import (
     Attribute,
     Scores,
 )
-from ews_core.records.wording import key, listed, quoted, words
 from ews_core.settings import Roles
+from ews_core.wording import quoted, quoted_list
 
 NO_TIER = -1
 STILL_OPEN = re.compile(
@@ -55,8 +56,8 @@ def outcome_codes(values: Attribute, roles: Roles) -> NDArray[np.int8]:
     absent = [value for value in roles.at_risk if key(value) not in map(key, values.labels)]
     if unnamed and len(absent) == len(roles.at_risk) and not roles.completed:
         raise InputError(
-            f"Column {quoted(values.name)} has {listed(real)}"
-            + (f", and no {listed(absent)}" if absent else "")
+            f"Column {quoted(values.name)} has {quoted_list(real)}"
+            + (f", and no {quoted_list(absent)}" if absent else "")
             + ". Say which of its values mean that a student did not complete (--at-risk)."
         )
     lone = len(unnamed) == 1 and not roles.completed and not STILL_OPEN.search(key(unnamed[0]))
@@ -64,8 +65,8 @@ def outcome_codes(values: Attribute, roles: Roles) -> NDArray[np.int8]:
         meanings[key(unnamed[0])] = COMPLETED
     elif unnamed:
         raise InputError(
-            f"Column {quoted(values.name)} has {listed(unnamed)}, with no meaning given. Say of "
-            "each whether the student completed (--completed), did not (--at-risk), or has no "
+            f"Column {quoted(values.name)} has {quoted_list(unnamed)}, with no meaning given. Say "
+            "of each whether the student completed (--completed), did not (--at-risk), or has no "
             "outcome yet (--unknown)."
         )
     codes = np.array([meanings.get(key(label), UNKNOWN) for label in values.labels], np.int8)
@@ -87,8 +88,9 @@ def tier_codes(values: Attribute, roles: Roles) -> NDArray[np.int8]:
     }
     if unnamed := [label for label, code in codes.items() if code is None]:
         raise InputError(
-            f"Column {quoted(values.name)} has {listed(unnamed)}, with no tier given. Say of each "
-            "whether it is High (--high-tier), Medium (--medium-tier) or Low Risk (--low-tier)."
+            f"Column {quoted(values.name)} has {quoted_list(unnamed)}, with no tier given. Say of "
+            "each whether it is High (--high-tier), Medium (--medium-tier) or Low Risk "
+            "(--low-tier)."
         )
     return np.array(list(codes.values()), np.int8)[values.codes]
 
@@ -121,13 +123,13 @@ def runs_backwards(risk: NDArray[np.number], outcome: NDArray[np.int8]) -> float
     """The AUC, if it is further below one half than chance would put it once in a hundred."""
     # A sample of 50,000 fixes the AUC to about 0.003, which settles the usual case at once.
     step = len(risk) // 50_000
-    if step > 1 and _auc(risk[::step], outcome[::step])[0] > 0.497:
+    if step > 1 and auc_and_error(risk[::step], outcome[::step])[0] > 0.497:
         return None
-    auc, error = _auc(risk, outcome)
+    auc, error = auc_and_error(risk, outcome)
     return auc if auc < 0.5 - max(2.33 * error, 0.01) else None
 
 
-def _auc(risk: NDArray[np.number], outcome: NDArray[np.int8]) -> tuple[float, float]:
+def auc_and_error(risk: NDArray[np.number], outcome: NDArray[np.int8]) -> tuple[float, float]:
     """The AUC, and its standard error for a score that knows nothing."""
     left, stayed = np.sort(risk[outcome == AT_RISK]), np.sort(risk[outcome == COMPLETED])
     pairs = len(left) * len(stayed)
@@ -147,7 +149,7 @@ def check_direction(
         raise InputError(
             f"Column {quoted(roles.score)} runs backwards: read as {roles.score_means}, it rates "
             f"the students who completed as the more at risk (AUC {auc:.2f}). Does a high score "
-            f"mean {other} (--score-means {other})? Or is {listed(roles.at_risk)} the wrong "
+            f"mean {other} (--score-means {other})? Or is {quoted_list(roles.at_risk)} the wrong "
             f"outcome to count as not completing? {otherwise}"
         )
     if tier is None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ews_core.records.wording import key
+from ews_core.records.spelling import key
 
 _SCALES = (
     "very low,low,lower,medium,middle,moderate,high,higher,very high",

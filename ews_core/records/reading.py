@@ -14,8 +14,8 @@ from ews_core.records.content import Content, file_bytes
 from ews_core.records.delimited import read_text
 from ews_core.records.layout import wanted_columns
 from ews_core.records.table import Records, column_names, is_simulated
-from ews_core.records.wording import quoted
 from ews_core.settings import Reading
+from ews_core.wording import quoted
 
 # How each format starts. Names mislead: many a report.xls is text.
 _SIGNATURES = {

@@ -10,9 +10,8 @@ from ews_core.errors import InputError
 from ews_core.records.cells import as_text
 from ews_core.records.students import Attribute
 from ews_core.records.table import Records
-from ews_core.records.wording import quoted
 from ews_core.settings import Roles
-from ews_core.wording import counted
+from ews_core.wording import counted, quoted
 
 
 def repeated_rows(

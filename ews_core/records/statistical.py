@@ -10,8 +10,9 @@ import pyreadstat
 from ews_core.errors import InputError
 from ews_core.records import limits
 from ews_core.records.cells import as_text
+from ews_core.records.spelling import tidy
 from ews_core.records.table import Records, column_names
-from ews_core.records.wording import quoted, tidy
+from ews_core.wording import quoted
 
 
 def read_labelled(

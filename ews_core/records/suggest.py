@@ -21,9 +21,9 @@ from ews_core.records.meanings import (
     runs_backwards,
 )
 from ews_core.records.order import cohort_starts
+from ews_core.records.spelling import key, words
 from ews_core.records.students import AT_RISK, COMPLETED, HIGH, LOW, MEDIUM, UNKNOWN
 from ews_core.records.table import Records
-from ews_core.records.wording import key, words
 from ews_core.settings import Roles
 
 # For each role, patterns for the words of a column's name, the surest first.

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from ews_core.errors import InputError
 from ews_core.records import limits
 from ews_core.records.cells import as_dates, as_numbers, as_text, is_missing
-from ews_core.records.wording import key, listed, quoted, tidy
-from ews_core.wording import counted
+from ews_core.records.spelling import key, tidy
+from ews_core.wording import counted, quoted, quoted_list
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +61,12 @@ class Records:
     def numbers_of(self, rows: NDArray[np.integer]) -> NDArray[np.integer]:
         return rows + self.first_row if self.row_numbers is None else self.row_numbers[rows]
 
+    def ids(self, name: str | None) -> pl.Series:
+        """The id column as text or, where there is none, each row's number in the file."""
+        if name:
+            return as_text(self.column(name))
+        return pl.Series(self.numbers_of(np.arange(len(self)))).cast(pl.String)
+
     def column(self, name: str) -> pl.Series:
         """The column of that name, whatever its letter case and stray spaces."""
         names = self.table.columns
@@ -69,13 +75,13 @@ class Records:
         if twins := [other for other in names if key(other).startswith(f"{key(name)} (column ")]:
             raise InputError(
                 f"{quoted(self.name)} has {len(twins)} columns named {quoted(name)}. Choose one: "
-                f"{listed(twins)}."
+                f"{quoted_list(twins)}."
             )
         near = difflib.get_close_matches(name, names, n=1)
         raise InputError(
             f"{quoted(self.name)} has no column {quoted(name)}. "
             + (f"Is it now called {quoted(near[0])}? " if near else "")
-            + f"Choose among {listed(names, most=20)}."
+            + f"Choose among {quoted_list(names, most=20)}."
         )
 
     def numbers(self, name: str, *, decimal: str | None = None) -> pl.Series:
@@ -133,6 +139,10 @@ def column_names(header: Sequence[object]) -> list[str]:
     ]
     # Polars takes these for patterns, not for names.
     return [f"({name})" if name == "*" or name[0] + name[-1] == "^$" else name for name in names]
+
+
+def marked(table: pl.DataFrame, simulated: bool) -> pl.DataFrame:
+    return table.with_columns(simulated=True) if simulated else table
 
 
 def is_simulated(table: pl.DataFrame) -> bool:

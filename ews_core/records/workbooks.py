@@ -17,9 +17,10 @@ from ews_core.errors import InputError
 from ews_core.records import limits
 from ews_core.records.cells import as_text
 from ews_core.records.layout import HEAD_ROWS, find_header, tidied
+from ews_core.records.spelling import key
 from ews_core.records.table import Records, column_names, find_column
-from ews_core.records.wording import key, listed, quoted
 from ews_core.settings import Reading
+from ews_core.wording import quoted, quoted_list
 
 # The reader makes names unique by adding to them. This marks what it added.
 _ADDED = "\x1f"
@@ -44,7 +45,7 @@ def read_workbook(
         if chosen is None:
             raise InputError(
                 f"{quoted(name)} has no sheet {quoted(reading.sheet)}. Choose among "
-                f"{listed(sheets, most=20)}."
+                f"{quoted_list(sheets, most=20)}."
             )
         sheets = [chosen]
     found = [
@@ -63,8 +64,8 @@ def read_workbook(
     rivals = [r for r in fitting if len(r) * 5 > len(largest) or names(r) == names(largest)]
     if len(rivals) > 1:
         raise InputError(
-            f"{quoted(name)} has tables on the sheets {listed(r.sheet for r in rivals)}. Say which "
-            "to read (--sheet)."
+            f"{quoted(name)} has tables on the sheets {quoted_list(r.sheet for r in rivals)}. "
+            "Say which to read (--sheet)."
         )
     return replace(largest, notices=(f"Read the sheet {quoted(largest.sheet)} of {quoted(name)}.",))
 

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from ews_core.errors import InputError
+from ews_core.records.cells import is_text
 
 # Where Excel splits cells at semicolons, a cell can start in the middle of one of ours.
 _FORMULA = r'(^|[;\t\r\n])([ "]*[=+\-@])'
@@ -22,6 +23,8 @@ def defused(text: pl.Series) -> pl.Series:
     >>> defused(pl.Series(["=1+1", "a;@b", "-0.5", "-"])).to_list()
     ["'=1+1", "a;'@b", '-0.5', '-']
     """
+    if not text.str.contains(r"[=+\-@]").any():
+        return text
     is_harmless = text.str.contains(_HARMLESS).fill_null(True)
     return text.zip_with(is_harmless, text.str.replace_all(_FORMULA, "${1}'${2}"))
 
@@ -29,7 +32,8 @@ def defused(text: pl.Series) -> pl.Series:
 def as_csv(table: pl.DataFrame, *, for_excel: bool = False) -> bytes:
     """`for_excel` adds the byte-order mark without which Excel misreads accents."""
     safe = pl.DataFrame(
-        defused(column) if column.dtype == pl.String else column for column in table.get_columns()
+        defused(column.cast(pl.String)) if is_text(column) else column
+        for column in table.get_columns()
     )
     safe.columns = defused(pl.Series(table.columns)).to_list()
     safe.write_csv(content := io.BytesIO(), include_bom=for_excel)

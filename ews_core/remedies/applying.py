@@ -12,15 +12,16 @@ from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.counts import Array
 from ews_core.errors import InputError
 from ews_core.library import as_records
-from ews_core.records import Records, as_text, prepare
+from ews_core.records import Records, prepare
 from ews_core.records.attributes import grouping_of
+from ews_core.records.spelling import key
 from ews_core.records.students import TIER_NAMES
-from ews_core.records.wording import key, listed, quoted
+from ews_core.records.table import marked
 from ews_core.remedies.evidence import tally_of
 from ews_core.remedies.placing import audit_of, scenario_of
 from ews_core.remedies.rule import Origin, Rule, scale_of, scores_of
 from ews_core.settings import Settings
-from ews_core.wording import counted
+from ews_core.wording import counted, quoted, quoted_list
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -93,14 +94,11 @@ def _reach_gap(audit: Audit, name: str, chance: Array) -> float | None:
 
 def tiers_of(audit: Allocation, records: Records, settings: Settings) -> pl.DataFrame:
     """Each row's `id` (or row number) and `tier`."""
-    if settings.roles.id:
-        ids = as_text(records.column(settings.roles.id))
-    else:
-        ids = pl.Series(records.numbers_of(np.arange(len(records)))).cast(pl.String)
+    ids = records.ids(settings.roles.id)
     codes = np.full(len(records), len(TIER_NAMES))
     codes[audit.students.rows] = audit.tier
     table = pl.DataFrame({"id": ids, "tier": pl.Series([*TIER_NAMES, None]).gather(codes)})
-    return table.with_columns(simulated=True) if records.simulated else table
+    return marked(table, records.simulated)
 
 
 def origin_of(
@@ -175,12 +173,11 @@ def _strangers(rule: Rule, audit: Allocation, records: Records, name: str) -> st
     new = {label: int(n) for label, n in zip(labels, sizes, strict=True) if key(label) not in known}
     if not new:
         return None
-    found = (
-        f"The rule does not know {listed(new)} in {quoted(name)} ({counted(sum(new.values()))})."
-    )
-    if 2 * sum(new.values()) > sizes.sum():
+    size = sum(new.values())
+    found = f"The rule does not know {quoted_list(new)} in {quoted(name)} ({counted(size)})."
+    if 2 * size > sizes.sum():
         raise InputError(
-            f"{found} Its groups are {listed(rule.groups[name], most=12)}. Group "
+            f"{found} Its groups are {quoted_list(rule.groups[name], most=12)}. Group "
             f"{quoted(records.name)} the same way, with the audit's saved settings (--settings)."
         )
     return f"{found} They get no adjustment for it."

@@ -16,6 +16,7 @@ from ews_core.errors import InputError
 from ews_core.library import as_records
 from ews_core.records import prepare
 from ews_core.records.attributes import grouping_of
+from ews_core.records.spelling import key
 from ews_core.records.students import (
     AT_RISK,
     COMPLETED,
@@ -24,7 +25,6 @@ from ews_core.records.students import (
     Attribute,
     Students,
 )
-from ews_core.records.wording import key
 from ews_core.remedies.rule import scale_of
 from ews_core.settings import Settings
 from ews_core.wording import counted, listed

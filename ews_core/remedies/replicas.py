@@ -50,14 +50,14 @@ class Retrained(Rule, frozen=True, kw_only=True, tag="retrained"):
     def scored(
         self, records: Records, settings: Settings, activity: "Activity | None"
     ) -> tuple[Records, Settings]:
-        from ews_core.models.model import Model, ids_of
+        from ews_core.models.model import Model
 
         model = Model.from_bytes(self.model)
         id = settings.roles.id or model.card.design.settings.roles.id
         roles = msgspec.structs.replace(settings.roles, id=id, score=SCORE)
         settings = msgspec.structs.replace(settings, roles=roles)
         found = model.score(records, activity=activity, id=id, reading=settings.reading)
-        has_score = ids_of(records, settings).is_in(found.table["id"].implode(), nulls_equal=True)
+        has_score = records.ids(id).is_in(found.table["id"].implode(), nulls_equal=True)
         if has_score.sum() != len(found.table):
             raise InputError("Some students are in these records twice. Give one cohort at a time.")
         scores = np.full(len(records), np.nan)

@@ -10,7 +10,7 @@ from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.counts import Array
 from ews_core.errors import InputError
 from ews_core.records import Attribute, Records, Scores, Students
-from ews_core.records.wording import key
+from ews_core.records.spelling import key
 from ews_core.settings import Settings, Tiers
 
 if TYPE_CHECKING:

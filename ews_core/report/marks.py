@@ -27,6 +27,29 @@ def row_chart(labels: Sequence[str], row_height: int = 30, **x_axis: Any) -> go.
     return figure(110 + row_height * len(labels), yaxis=rows, xaxis={"showgrid": True, **x_axis})
 
 
+def bar_chart(
+    labels: Sequence[str],
+    values: Sequence[float],
+    colours: list[str],
+    written: str,
+    title: str = "",
+    longest: int = 46,
+) -> go.Figure:
+    """Each bar has its figure beside it, so there is no scale."""
+    ends = [0, 1.18 * max(values, default=1)]
+    chart = row_chart(labels, title=title, range=ends, showticklabels=False, showgrid=False)
+    chart.update_yaxes(ticktext=[chart_text(label, longest) for label in labels])
+    return chart.update_layout(height=60 + 30 * len(labels), margin_t=4).add_bar(
+        x=list(values),
+        y=list(range(len(labels))),
+        orientation="h",
+        marker_color=colours,
+        text=[format(value, written) for value in values],
+        textposition="outside",
+        hoverinfo="skip",
+    )
+
+
 def whiskers(
     values: Sequence[float], intervals: Sequence[Any], colour: str = NEUTRAL
 ) -> dict[str, Any]:

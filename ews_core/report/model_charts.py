@@ -1,80 +1,46 @@
 """Pictures of a replica: what drives it, how true it is, and what waiting buys."""
 
-from typing import TYPE_CHECKING
+import numpy as np
+import plotly.graph_objects as go
 
 from ews_core.auditing import Audit
 from ews_core.auditing.metrics import METRICS
 from ews_core.auditing.tables import Row
 from ews_core.models import Card
 from ews_core.records.students import TIER_NAMES
+from ews_core.report import marks
 from ews_core.report.model_evidence import NOTABLE_PROXY, Faithfulness, calibration_rows
-from ews_core.report.style import ACCENT, NEUTRAL, PALETTE, chart_text, figure
-
-if TYPE_CHECKING:
-    import plotly.graph_objects as go
+from ews_core.report.style import ACCENT, NEUTRAL, PALETTE, figure
 
 MOST_BARS = 8
-_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x")
 _SENSITIVE = PALETTE[1]
 _GUIDE = {"color": NEUTRAL, "dash": "dot", "width": 1}
 
 
-def drivers_chart(card: Card, population: str | None = None) -> "go.Figure":
+def drivers_chart(card: Card, population: str | None = None) -> go.Figure:
     drivers = [driver for driver in card.drivers if driver.population == population][:MOST_BARS]
-    return _bars(
-        [
-            chart_text(card.title(each.subject), 34) + " (sensitive)" * each.sensitive
-            for each in drivers
-        ],
+    return marks.bar_chart(
+        [card.title(each.subject) + " (sensitive)" * each.sensitive for each in drivers],
         [driver.share for driver in drivers],
         [_SENSITIVE if driver.sensitive else ACCENT for driver in drivers],
-        "Share of what moves the scores",
         ".0%",
+        "Share of what moves the scores",
     )
 
 
-def proxies_chart(card: Card) -> "go.Figure":
+def proxies_chart(card: Card) -> go.Figure:
     proxies = card.proxies[:MOST_BARS]
-    return _bars(
-        [
-            f"{chart_text(each.subject, 34)} → {chart_text(card.title(each.attribute), 24)}"
-            for each in proxies
-        ],
+    return marks.bar_chart(
+        [f"{each.subject} → {card.title(each.attribute)}" for each in proxies],
         [proxy.strength for proxy in proxies],
         [ACCENT if proxy.strength >= NOTABLE_PROXY else NEUTRAL for proxy in proxies],
-        "How much the column tells of the attribute (Cramér’s V: 0 nothing, 1 everything)",
         ".2f",
+        "How much the column tells of the attribute (Cramér’s V: 0 nothing, 1 everything)",
+        longest=60,
     )
 
 
-def _bars(
-    labels: list[str], values: list[float], colours: list[str], title: str, written: str
-) -> "go.Figure":
-    # Placed by number, so that two names shortened alike keep a bar each.
-    places = list(range(len(labels)))
-    chart = figure(
-        60 + 30 * len(labels),
-        margin={"t": 4},
-        xaxis={
-            "title": title,
-            "showticklabels": False,
-            "showgrid": False,
-            "range": [0, 1.12 * max(values, default=1)],
-        },
-        yaxis={"tickvals": places, "ticktext": labels, "autorange": "reversed", "showgrid": False},
-    )
-    return chart.add_bar(
-        x=values,
-        y=places,
-        orientation="h",
-        marker_color=colours,
-        text=[format(value, written) for value in values],
-        textposition="outside",
-        hoverinfo="skip",
-    )
-
-
-def calibration_chart(audits: dict[str, Audit]) -> "go.Figure":
+def calibration_chart(audits: dict[str, Audit]) -> go.Figure:
     scale = {"tickformat": ".0%", "range": [-0.02, 1.02], "dtick": 0.25}
     chart = figure(
         320,
@@ -91,7 +57,7 @@ def calibration_chart(audits: dict[str, Audit]) -> "go.Figure":
     return chart
 
 
-def agreement_chart(faithful: Faithfulness) -> "go.Figure":
+def agreement_chart(faithful: Faithfulness) -> go.Figure:
     tiers = [name.title() for name in TIER_NAMES]
     chart = figure(
         280,
@@ -112,7 +78,7 @@ def agreement_chart(faithful: Faithfulness) -> "go.Figure":
     )
 
 
-def accuracy_by_week_chart(rows: list[Row]) -> "go.Figure":
+def accuracy_by_week_chart(rows: list[Row]) -> go.Figure:
     weeks, chart = _by_week(rows, {"rangemode": "tozero", "tickformat": ".0%"})
     waiting = [row["at_risk"] / max(1, rows[0]["at_risk"]) for row in rows]
     _line(chart, 0, "Ranked correctly (AUC)", weeks, [row["auc"] for row in rows], ".1%")
@@ -120,29 +86,23 @@ def accuracy_by_week_chart(rows: list[Row]) -> "go.Figure":
     return chart
 
 
-def gaps_by_week_chart(card: Card, rows: list[Row], metric: str, tolerance: float) -> "go.Figure":
+def gaps_by_week_chart(card: Card, rows: list[Row], metric: str, tolerance: float) -> go.Figure:
     weeks, chart = _by_week(
         rows, {"title": f"{METRICS[metric].label}, points", "rangemode": "tozero"}
     )
     for number, attribute in enumerate(rows[0]["gaps"]):
         gaps = [row["gaps"][attribute][metric].value for row in rows]
         sizes = [None if gap is None else 100 * gap for gap in gaps]
-        _line(chart, number, chart_text(card.title(attribute), 24), weeks, sizes, ".1f")
+        _line(chart, number, card.title(attribute), weeks, sizes, ".1f")
     return chart.add_hline(100 * tolerance, line=_GUIDE, annotation_text="Tolerance")
 
 
-def _by_week(rows: list[Row], yaxis: dict) -> tuple[list[float], "go.Figure"]:
+def _by_week(rows: list[Row], yaxis: dict) -> tuple[list[float], go.Figure]:
     weeks = [round(row["day"] / 7, 1) for row in rows]
     return weeks, figure(320, xaxis={"title": "Week of prediction", "tickvals": weeks}, yaxis=yaxis)
 
 
-def _line(chart: "go.Figure", number: int, name: str, x: list, y: list, written: str) -> None:
-    chart.add_scatter(
-        x=x,
-        y=y,
-        name=name,
-        mode="lines+markers",
-        line={"color": PALETTE[number % len(PALETTE)]},
-        marker={"symbol": _SYMBOLS[number % len(_SYMBOLS)], "size": 8},
-        hovertemplate=f"%{{y:{written}}}",
-    )
+def _line(chart: go.Figure, number: int, name: str, x: list, y: list, written: str) -> None:
+    colour, hover = PALETTE[number % len(PALETTE)], f"%{{y:{written}}}"
+    line = marks.line(np.array(x), np.array(y, float), name, colour, number)
+    chart.add_trace(line.update(mode="lines+markers", hovertemplate=hover))

@@ -4,7 +4,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from ews_core.records import Attribute
-from ews_core.report.marks import row_chart
+from ews_core.report.marks import bar_chart
 from ews_core.report.style import ACCENT, PALETTE, TIER_COLOURS, figure, group_colours
 from ews_core.wording import percent
 
@@ -39,12 +39,4 @@ def account_chart(parts: dict[str, int]) -> go.Figure:
 def size_chart(groups: Attribute) -> go.Figure:
     sizes = np.bincount(groups.codes, minlength=len(groups.labels))
     labels = [label + " (reference)" * (label == groups.reference) for label in groups.labels]
-    return row_chart(labels, 24, visible=False, range=[0, sizes.max() * 1.18]).add_bar(
-        x=sizes,
-        y=list(range(len(labels))),
-        orientation="h",
-        marker_color=list(group_colours(groups).values()),
-        text=[f"{size:,}" for size in sizes],
-        textposition="outside",
-        hoverinfo="skip",
-    )
+    return bar_chart(labels, sizes.tolist(), list(group_colours(groups).values()), ",")

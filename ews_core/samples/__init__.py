@@ -4,9 +4,9 @@ from importlib import import_module
 
 from ews_core.errors import InputError
 from ews_core.records import Records
-from ews_core.records.wording import listed, quoted
 from ews_core.samples.sources import Archive
 from ews_core.settings import Settings
+from ews_core.wording import quoted, quoted_list
 
 NAMES = ("college", "uci", "oulad")
 
@@ -18,6 +18,6 @@ def load(name: str, *, archive: Archive | None = None) -> tuple[Records, Setting
     folder that EWS_DATA_DIR names. Nothing is downloaded here: see `sources.download`.
     """
     if name not in NAMES:
-        raise InputError(f"There is no sample {quoted(name)}. Choose among {listed(NAMES)}.")
+        raise InputError(f"There is no sample {quoted(name)}. Choose among {quoted_list(NAMES)}.")
     module = import_module(f"ews_core.samples.{name}")
     return module.college() if name == "college" else module.load(archive)

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from ews_core.errors import InputError
 from ews_core.records import limits
-from ews_core.records.wording import quoted
+from ews_core.wording import quoted
 
 Archive = Path | bytes
 

@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,27 +13,14 @@ from msgspec.structs import asdict, replace
 from ews_core.advising import Review, audit_id, merged
 from ews_core.auditing.counts import Array
 from ews_core.auditing.scenarios import Policy, Scenario
-from ews_core.errors import InputError
-from ews_core.records import Records, limits
-from ews_core.records.wording import quoted
+from ews_core.records.storing import About, Versioned, as_parquet, from_parquet, unzipped
 from ews_core.settings import Settings, Tiers
 from ews_core.study import Study
 from ews_core.version import __version__
+from ews_core.wording import quoted
 
 FORMAT_VERSION = 1
 _MANIFEST = "ews-audit.json"
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    msgspec.DecodeError,
-    pl.exceptions.PolarsError,
-    pl.exceptions.PanicException,
-    LookupError,
-    ValueError,
-    EOFError,
-    OSError,
-    RuntimeError,
-)
 
 
 @dataclass(frozen=True)
@@ -44,22 +30,6 @@ class Saved:
     saved_at: datetime
     # The attribute that was on show.
     focus: str | None
-
-
-class _Version(msgspec.Struct):
-    version: int
-
-
-class _Records(msgspec.Struct):
-    name: str
-    simulated: bool
-    credit: str | None
-    sample: str | None
-    first_row: int
-    left_out: dict[str, int]
-    notices: tuple[str, ...]
-    encoding: str | None
-    sheet: str | None
 
 
 class _Policy(msgspec.Struct):
@@ -74,11 +44,11 @@ class _Scenario(msgspec.Struct):
     policy: int | None
 
 
-class _Manifest(_Version):
+class _Manifest(Versioned):
     release: str
     saved_at: datetime
     parts: list[str]
-    records: _Records
+    records: About
     settings: Settings
     policies: list[_Policy]
     policy: int | None
@@ -96,17 +66,16 @@ def to_bytes(study: Study, reviews: Iterable[Review] = (), *, focus: str | None 
     given = merged(reviews)
     audit = audit_id(study) if given else None
     own = [review for review in given if review.audit == audit]
-    # Enums carry their order. Other categories must not be shared with another visitor's.
     parts = {
-        "records.parquet": _parquet(records.table.cast({pl.Categorical: pl.String})),
+        "records.parquet": as_parquet(records.table),
         "reviews.json": msgspec.json.encode(own),
     }
     if records.row_numbers is not None:
-        parts["rows.parquet"] = _parquet(pl.DataFrame({"row": records.row_numbers}))
+        parts["rows.parquet"] = as_parquet(pl.DataFrame({"row": records.row_numbers}))
     for policy, at in places.items():
         arrays = {"priority": policy.priority, "judged_on": policy.judged_on}
         held = {name: array for name, array in arrays.items() if array is not None}
-        parts[f"policy-{at}.parquet"] = _parquet(pl.DataFrame(held))
+        parts[f"policy-{at}.parquet"] = as_parquet(pl.DataFrame(held))
     if study.replica is not None:
         parts["replica.zip"] = study.replica.to_bytes()
     manifest = _Manifest(
@@ -114,7 +83,7 @@ def to_bytes(study: Study, reviews: Iterable[Review] = (), *, focus: str | None 
         release=__version__,
         saved_at=datetime.now(UTC),
         parts=list(parts),
-        records=msgspec.convert(records, _Records, from_attributes=True),
+        records=msgspec.convert(records, About, from_attributes=True),
         settings=study.settings,
         policies=[_Policy(policy.name, policy.uses_groups, policy.rule) for policy in places],
         policy=places[study.policy] if study.policy else None,
@@ -138,46 +107,30 @@ def to_bytes(study: Study, reviews: Iterable[Review] = (), *, focus: str | None 
 
 def from_bytes(content: bytes, *, name: str = "audit") -> Saved:
     """Raises `InputError`, naming the file, unless the whole of it opens."""
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            size = sum(entry.file_size for entry in archive.infolist())
-            limits.check_bytes(name, size, unpacked=True)
-            described = archive.read(_MANIFEST)
-            version = msgspec.json.decode(described, type=_Version).version
-            if version > FORMAT_VERSION:
-                raise InputError(
-                    f"{quoted(name)} was saved in format {version}, and this release reads format "
-                    f"{FORMAT_VERSION}. Upgrade EWS Audit to open it."
-                )
-            manifest = msgspec.json.decode(described, type=_Manifest)
-            parts = {part: archive.read(part) for part in manifest.parts}
+    damaged = (
+        f"{quoted(name)} is not a saved audit, or it is damaged. Use another copy, or save it "
+        "again from the Report page."
+    )
+    with unzipped(
+        content, name, manifest=_MANIFEST, newest=FORMAT_VERSION, damaged=damaged
+    ) as zipped:
+        manifest = msgspec.json.decode(zipped.read(_MANIFEST), type=_Manifest)
+        parts = {part: zipped.read(part) for part in manifest.parts}
         reviews = msgspec.json.decode(parts["reviews.json"], type=list[Review])
         study = _study(manifest, parts, name)
         return Saved(study, merged(reviews), manifest.saved_at, manifest.focus)
-    except InputError:
-        raise
-    except _DAMAGE:
-        raise InputError(
-            f"{quoted(name)} is not a saved audit, or it is damaged. Use another copy, or save it "
-            "again from the Report page."
-        ) from None
 
 
 def _study(manifest: _Manifest, parts: dict[str, bytes], name: str) -> Study:
-    def table(part: str) -> pl.DataFrame:
-        lazy = pl.scan_parquet(io.BytesIO(parts[part]))
-        limits.check_shape(name, lazy.select(pl.len()).collect().item(), len(lazy.collect_schema()))
-        return lazy.collect()
-
     def arrays(part: str, size: int) -> dict[str, Array]:
-        found = table(part)
+        found = from_parquet(parts[part], name)
         if len(found) != size:
             raise ValueError(part)
         return {column.name: column.to_numpy() for column in found}
 
-    rows = table("records.parquet")
+    rows = from_parquet(parts["records.parquet"], name)
     numbers = arrays("rows.parquet", len(rows))["row"] if "rows.parquet" in parts else None
-    records = Records(rows, row_numbers=numbers, **asdict(manifest.records))
+    records = manifest.records.records(rows, numbers)
     # The saved cut-offs may make sense only under the saved policy.
     study = Study(records, replace(manifest.settings, tiers=Tiers()))
     policies: dict[int | None, Policy | None] = {None: None}
@@ -199,8 +152,3 @@ def _study(manifest: _Manifest, parts: dict[str, bytes], name: str) -> Study:
 
         study.replica = Replica.from_bytes(parts["replica.zip"])
     return study
-
-
-def _parquet(table: pl.DataFrame) -> bytes:
-    table.write_parquet(buffer := io.BytesIO())
-    return buffer.getvalue()

@@ -9,8 +9,8 @@ from ews_core.errors import InputError
 from ews_core.records import Records, Students, join, prepare, read, suggest_join, suggest_roles
 from ews_core.records.suggest import suggest_meanings
 from ews_core.records.table import find_column
-from ews_core.records.wording import quoted
 from ews_core.settings import Join, Reading, Roles, Settings, Tiers
+from ews_core.wording import quoted
 
 
 @dataclass(eq=False)

@@ -13,9 +13,9 @@ from ews_core.errors import InputError
 from ews_core.records import Records
 from ews_core.records.attributes import grouping_of, is_birth
 from ews_core.records.editing import regrouped
+from ews_core.records.spelling import key
 from ews_core.records.suggest import values_of
 from ews_core.records.table import find_column
-from ews_core.records.wording import key
 from pages.parts.data_draft import Draft
 from pages.parts.fields import bound, choose, pick, pick_many
 

@@ -7,10 +7,10 @@ import streamlit as st
 from ews_core import samples
 from ews_core.errors import InputError
 from ews_core.records.template import GUIDE, GUIDE_HEADINGS, column_guide, template
-from ews_core.records.wording import quoted
 from ews_core.samples import sources
 from ews_core.saved import SUFFIX
 from ews_core.settings import Settings
+from ews_core.wording import quoted
 from pages.parts import mode, saving
 from pages.parts.data_draft import Draft, File
 from pages.parts.downloads import download

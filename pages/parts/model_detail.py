@@ -69,7 +69,7 @@ def _columns(replica: Replica) -> None:
     ]
     table(rows, ["Left out", "Why"], "Columns that the model does not read")
     note("To put one back, open Train again, then Columns and split.")
-    for remark in replica.study.remarks:
+    for remark in replica.dataset.remarks:
         note(remark)
 
 

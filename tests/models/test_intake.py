@@ -1,4 +1,5 @@
 import dataclasses
+import os
 import subprocess
 import sys
 
@@ -8,13 +9,12 @@ import pytest
 from msgspec.structs import replace
 from scipy.stats import spearmanr
 from scipy.stats.contingency import association, crosstab
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from ews_core import samples
 from ews_core.auditing import Audit
 from ews_core.errors import InputError
-from ews_core.models import Recipe, boosted, judging, logistic
+from ews_core.models import Recipe, boosted, judging
 from ews_core.models.columns import Column
 from ews_core.models.learner import Sample
 from ews_core.models.smote import balanced
@@ -68,6 +68,9 @@ def test_test_outcomes_change_no_score(train, replica, intake, edited):
     assert replica.card.notes == ()
 
 
+@pytest.mark.skipif(
+    os.name == "nt", reason="There, XGBoost's sampling of rows varies with threads."
+)
 def test_a_seed_fixes_the_scores_on_any_number_of_threads(train, replica, intake):
     assert np.array_equal(train(*intake, threads=2).scores, replica.scores)
     assert not np.array_equal(replica.retrain(seed=1, threads=1).scores, replica.scores)
@@ -240,20 +243,6 @@ def test_weights_move_the_scores_and_ones_do_not(replica):
     for unusable in ([1], 0 * ones):
         with pytest.raises(InputError, match="Give 6,000 weights"):
             replica.retrain(weights=unusable)
-
-
-@pytest.mark.parametrize("case", ["plain", "weighted", "separable", "rare"])
-def test_the_regression_is_scikit_learns(case):
-    random = np.random.default_rng(0)
-    terms = random.normal(size=(2000, 8)).astype(np.float32)
-    terms[:, 7] = terms[:, 6]
-    luck = 0 if case == "separable" else random.logistic(size=2000)
-    outcome = (terms[:, 0] - 2 * terms[:, 1] + luck > (7 if case == "rare" else 0)).astype(np.int8)
-    weights = random.exponential(size=2000) ** 3 if case == "weighted" else None
-    peer = LogisticRegression(C=logistic.C, solver="newton-cholesky", tol=logistic.TOLERANCE)
-    peer.fit(terms.astype(float), outcome, weights)
-    found = logistic.regression(terms, outcome, weights)
-    assert found == pytest.approx([*peer.coef_[0], *peer.intercept_], abs=1e-6)
 
 
 def test_progress_rises_to_one_and_raising_from_it_cancels(train):

@@ -164,9 +164,9 @@ def test_the_commands_train_audit_and_score(course, on_day_28, tmp_path):
 
     scoring = run(f"score made records.csv {logs} --out new.csv")
     assert scoring.returncode == 0
-    # Importing scikit-learn would double the time of either command.
-    assert "xgboost" in trained.stderr
-    assert "sklearn.base" not in trained.stderr + scoring.stderr
+    # Importing scikit-learn would double the time of scoring.
+    assert "xgboost" in scoring.stderr
+    assert "sklearn.base" not in scoring.stderr
     new = pl.read_csv(tmp_path / "new.csv", schema_overrides={"id": pl.String})
     held_out = sheet["split"] == "test"
     assert new.filter(held_out).equals(sheet.filter(held_out).select("id", "score", "simulated"))

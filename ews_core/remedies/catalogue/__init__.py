@@ -10,7 +10,7 @@ from importlib import import_module
 
 import msgspec
 
-from ews_core.errors import InputError
+from ews_core.errors import InputError, check_format
 from ews_core.remedies.evidence import Remedy
 from ews_core.remedies.rule import FORMAT_VERSION, Rule
 
@@ -45,17 +45,15 @@ def read_rule(content: str | bytes) -> Rule:
         version = fields.pop("version", None)
         if not isinstance(version, int) or version < 1:
             raise ValueError("it does not start with its version")
-        if version <= FORMAT_VERSION:
-            return msgspec.convert(fields, reduce(operator.or_, _kinds(Rule)))
+        check_format("This rule", version, FORMAT_VERSION)
+        return msgspec.convert(fields, reduce(operator.or_, _kinds(Rule)))
+    except InputError:
+        raise
     except (ValueError, msgspec.ValidationError) as error:
         raise InputError(
             f"This is not a saved rule: {error}. Choose a file saved from the Remedies page or "
             "with --save."
         ) from None
-    raise InputError(
-        f"This rule is in format {version}, and this release reads format {FORMAT_VERSION}. "
-        "Upgrade EWS Audit to open it."
-    )
 
 
 def _kinds(kind: type[Rule]) -> list[type[Rule]]:

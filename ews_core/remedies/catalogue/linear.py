@@ -27,12 +27,6 @@ ROUNDS, MARGIN = 12, 0.01
 TERMS_SHOWN = 12
 
 
-def _regression(kind: Any = None) -> Any:
-    from sklearn.linear_model import LogisticRegression
-
-    return (kind or LogisticRegression)(C=0.3, solver="newton-cholesky", tol=1e-3)
-
-
 def _linear(shop: Workshop, method: Method, how: str, *, sensitive: bool) -> Rule:
     from threadpoolctl import threadpool_limits
 
@@ -41,14 +35,14 @@ def _linear(shop: Workshop, method: Method, how: str, *, sensitive: bool) -> Rul
     from ews_core.models.logistic import Logistic
     from ews_core.models.scaling import Scaling
 
-    study, card = shop.replica.study, shop.replica.card
+    dataset, card = shop.replica.dataset, shop.replica.card
     plain = {"smote": False, "grid_search": False, "per_population": False}
     recipe = card.recipe.but(model="logistic", sensitive=sensitive, **plain)
-    members, margins = [], np.zeros(len(study.rows))
-    for fold, (train, validation, test) in enumerate(study.split.rounds()):
-        learns = (train | validation) & (study.outcome != UNKNOWN)
-        places = tuple(usable_columns(study, recipe, learns))
-        known = sample(study, places, learns)
+    members, margins = [], np.zeros(len(dataset.rows))
+    for fold, (train, validation, test) in enumerate(dataset.split.rounds()):
+        learns = (train | validation) & (dataset.outcome != UNKNOWN)
+        places = tuple(usable_columns(dataset, recipe, learns))
+        known = sample(dataset, places, learns)
         if all(column.sensitive for column in known.columns):
             raise InputError("The model reads only sensitive attributes. Add other columns.")
         scaling = Scaling.of(known)
@@ -57,7 +51,7 @@ def _linear(shop: Workshop, method: Method, how: str, *, sensitive: bool) -> Rul
             terms = scaling(known.values).astype(float)
             slopes, intercept = method(terms, is_sensitive, np.flatnonzero(learns))
         learner = Logistic(scaling, slopes, np.array([intercept]))
-        margins[test] = learner.margin(block(study.values, test, places))
+        margins[test] = learner.margin(block(dataset.values, test, places))
         members.append(
             Member(Remit(fold=fold, population=None, columns=places, tuning={}), learner)
         )
@@ -76,6 +70,8 @@ def _decorrelated(evidence: Evidence) -> Rule:
     shop = evidence.with_replica()
     from fairlearn.preprocessing import CorrelationRemover
 
+    from ews_core.models.logistic import regression
+
     def method(terms: Array, is_sensitive: Array, students: Array) -> tuple[Array, float]:
         if not is_sensitive.any():
             raise InputError("The attributes were left out of the replica's columns. Put one back.")
@@ -84,7 +80,7 @@ def _decorrelated(evidence: Evidence) -> Rule:
         # A column's indicators add up to a constant, but for rounding that must not be fitted.
         terms = terms.copy()
         terms[:, is_sensitive] *= _independent(terms[:, is_sensitive])
-        fitted = _regression().fit(remover.fit_transform(terms), shop.replica.outcome[students])
+        fitted = regression().fit(remover.fit_transform(terms), shop.replica.outcome[students])
         slopes = np.empty(terms.shape[1])
         slopes[~is_sensitive] = fitted.coef_[0]
         slopes[is_sensitive] = -remover.beta_ @ fitted.coef_[0]
@@ -111,6 +107,8 @@ def _reduced(evidence: Evidence) -> Rule:
     from fairlearn.reductions import ErrorRate, ExponentiatedGradient, TruePositiveRateParity
     from sklearn.linear_model import LogisticRegression
 
+    from ews_core.models.logistic import regression
+
     groups, fits = shop.everyone.attributes[evidence.attribute].codes, count()
     # Errors are priced so that the model's own line falls where today's cut-off does.
     line = float(np.quantile(scores_of(evidence.present).risk, 1 - evidence.share))
@@ -127,7 +125,7 @@ def _reduced(evidence: Evidence) -> Rule:
         sizes = np.bincount(group[outcome == AT_RISK], minlength=group.max() + 1)
         large = evidence.large(sizes, "non-completers")
         search = ExponentiatedGradient(
-            _regression(Reporting),
+            regression(Reporting),
             TruePositiveRateParity(difference_bound=MARGIN),
             objective=ErrorRate(costs={"fp": line, "fn": 1 - line}),
             eps=0.05,

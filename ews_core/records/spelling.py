@@ -1,10 +1,7 @@
-"""How cells are compared, and how messages quote and count them."""
+"""How cells and column names are compared, however they were spelt."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
-
-from ews_core import wording
 
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}|(-?\d+)\.0+")
 _FULL_STOP = re.compile(r"(?<=[^\W\d_])\.$")
@@ -37,21 +34,3 @@ def words(name: str) -> str:
     ('student id', 'age at entry')
     """
     return " ".join(re.findall(r"[^\W_]+|%", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
-
-
-def quoted(value: object) -> str:
-    text = str(value)
-    return f'"{text[:60]}…"' if len(text) > 60 else f'"{text}"'
-
-
-def listed(values: Iterable[object], *, most: int = 8) -> str:
-    """Quote the first few values, and count the rest.
-
-    >>> listed("abc"), listed("abc", most=1)
-    ('"a", "b" and "c"', '"a" and 2 more')
-    """
-    values = list(values)
-    parts = [quoted(value) for value in values[:most]]
-    if len(values) > most:
-        parts.append(f"{len(values) - most:,} more")
-    return wording.listed(parts, most=len(parts))
