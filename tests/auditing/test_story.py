@@ -175,3 +175,10 @@ def test_a_pinned_quota_outlives_its_column():
     roles = replace(study.settings.roles, population=None)
     study.use(study.records, replace(study.settings, roles=roles, tiers=Tiers()))
     assert study.audit_of(study.scenarios["Each"]).basis == "score"
+
+
+def test_other_tolerances_change_the_verdict_and_not_the_gap(college):
+    usual = college.all_gaps("Gender")["eod"]
+    lenient = college.with_tolerances(rate=0.2).all_gaps("Gender")["eod"]
+    assert (usual.verdict, lenient.verdict) == ("concern", "within")
+    assert lenient.value == usual.value
