@@ -44,7 +44,7 @@ _SCORE = (
 )
 _TIER = (
     r"\btier\b|\b(risk|alert|concern|support) (level|band|category|group|rating|label)\b",
-    r"\b(risk|rag|alert|flag|flagged)\b",
+    r"\b(risk|rag|alert|flagged)\b|^((ews|warning|model|vendor) )?flag$",
 )
 _COHORT = (
     r"\bcohort\b",
@@ -59,6 +59,7 @@ _SENSITIVE = re.compile(
     r"|imd|deprivation|polar\d?|ses|income|residency|region|indigenous|international|veteran"
     r"|nationality|citizenship|funding|scholarship|religion|marital|care leaver|language|urm)\b"
 )
+_RISK = re.compile(r"\b(risk|predict\w*|outcome)\b")
 _GOOD = re.compile(r"complet|graduat|pass|distinction|merit|retain|retention|persist|succe|award")
 _BAD = re.compile(
     r"drop|withdr|fail|\bleft\b|dismiss|transfer|attrit|risk|discontinu|stop|chang|incomplet"
@@ -91,9 +92,9 @@ def suggest_roles(records: Records) -> Roles:
 
     advisor = take(_ADVISOR, few(limits.LISTED_GROUPS))
     identifier = take(_ID, lambda column: column.n_unique() > 0.5 * len(column))
-    score = take(_SCORE, lambda column: mostly_numbers(column) and column.n_unique() > 3)
-    outcome = take(_OUTCOME, few(30))
-    tier = take(_TIER, few(12))
+    score = take(_SCORE, lambda c: _may_judge(c) and mostly_numbers(c) and c.n_unique() > 3)
+    outcome = take(_OUTCOME, lambda column: _may_judge(column) and few(30)(column))
+    tier = take(_TIER, lambda column: _may_judge(column) and few(12)(column))
     cohort = take(_COHORT, _tells_time)
     population = take(_POPULATION, few(20))
     programme = take(_PROGRAMME, few(limits.LISTED_GROUPS))
@@ -115,6 +116,11 @@ def suggest_roles(records: Records) -> Roles:
         advisor=advisor,
     )
     return suggest_meanings(records, roles)
+
+
+def _may_judge(column: pl.Series) -> bool:
+    """A deprivation decile is no score, a disability status no outcome, an income tier no tier."""
+    return not _SENSITIVE.search(words(column.name)) or bool(_RISK.search(words(column.name)))
 
 
 def _tells_time(column: pl.Series) -> bool:

@@ -231,6 +231,15 @@ def test_suggestions_for_a_vendors_export():
     assert roles.groups == ("Sex", "Marital status")
 
 
+def test_personal_details_are_not_taken_for_the_system_or_the_outcome():
+    personal = {"first_gen_flag": "YN", "income_tier": "AB", "disability_status": "YN"}
+    table = {name: list(values * 10) for name, values in personal.items()}
+    table |= {"imd_decile": [*range(1, 11)] * 2, "commuter_flag": list("YN" * 10)}
+    roles = suggest_roles(Records(pl.DataFrame(table), "test"))
+    assert (roles.score, roles.tier, roles.outcome) == (None, None, None)
+    assert roles.groups == (*personal, "imd_decile")
+
+
 def test_an_outcome_value_with_no_hint_is_left_for_the_user():
     values = ["Completed", "Did not complete", "Not yet completed", "XJ", "Withdrew"]
     roles = suggest_roles(Records(pl.DataFrame({"outcome": values}), "test"))
