@@ -1,5 +1,6 @@
 """An audit in progress: the records and everything that people have chosen or written."""
 
+import dataclasses
 from copy import copy
 from itertools import count
 from typing import TYPE_CHECKING, Self
@@ -47,6 +48,8 @@ class Study:
             )
             tiers = settings.tiers if audit.students.tier is None else Tiers()
             self.policy, self.scenarios = None, {self.baseline: Scenario(tiers)}
+        else:
+            self._retitle(audit)
         self.records, self.settings, self._ledgers = records, settings, {None: audit.ledger}
         for name, pinned in self.scenarios.items():
             # A quota cannot outlive the column that it was filled within.
@@ -56,6 +59,28 @@ class Study:
                 )
         self.show(Scenario(settings.tiers, self.policy))
 
+    def _retitle(self, audit: Audit) -> None:
+        """A remedy that is named for an attribute follows that attribute's title."""
+        renamed: dict[Policy | None, Policy] = {}
+        for policy in filter(None, {self.policy, *(s.policy for s in self.scenarios.values())}):
+            for name in audit.students.attributes:
+                old, new = (f" by {each.title(name)}" for each in (self.audit, audit))
+                if old != new and policy.name.endswith(old):
+                    renamed[policy] = dataclasses.replace(
+                        policy, name=policy.name.removesuffix(old) + new
+                    )
+        self.policy = renamed.get(self.policy, self.policy)
+        names = {
+            old.name: new.name
+            for old, new in renamed.items()
+            if old and new.name not in self.scenarios
+        }
+        self.baseline = names.get(self.baseline, self.baseline)
+        self.scenarios = {
+            names.get(name, name): Scenario(each.tiers, renamed.get(each.policy, each.policy))
+            for name, each in self.scenarios.items()
+        }
+
     def keeps_scenarios(self, records: Records, settings: Settings) -> bool:
         same_records = bool(self._ledgers) and records is self.records
         return same_records and _ranked_by(settings) == _ranked_by(self.settings)
@@ -63,6 +88,20 @@ class Study:
     @property
     def scenario(self) -> Scenario:
         return Scenario(self.settings.tiers, self.policy)
+
+    @property
+    def settings_without_remedy(self) -> Settings:
+        """With the tiers that a remedy took the place of, unless cut-offs have moved since."""
+        tiers, policy = self.settings.tiers, self.policy
+        if policy and policy.fitted and policy.replaced and not self.has_left_remedy_behind:
+            tiers = replace(policy.replaced, flagged=tiers.flagged)
+        return replace(self.settings, tiers=tiers)
+
+    @property
+    def has_left_remedy_behind(self) -> bool:
+        """Whether cut-offs have moved since the remedy on show was fitted."""
+        fitted, tiers = self.policy.fitted if self.policy else None, self.settings.tiers
+        return fitted is not None and replace(fitted, flagged=tiers.flagged) != tiers
 
     @property
     def disclosure(self) -> RuleName:

@@ -92,8 +92,8 @@ function drawHistogram(find, table) {
 function drawControls(find, table) {
   const { value } = table.stops;
   const suffixes = { share: "%", places: table.years > 1 ? "a year" : "places", score: "" };
-  // Cut-offs are set on everyone audited, even where only some are counted.
-  const everyone = table.narrowed && table.unit !== "score" ? ", of all" : "";
+  // Shares are of everyone audited, even where only some are counted.
+  const everyone = table.narrowed && table.unit === "share" ? ", of all" : "";
   const written = {
     share: (at, above) => String(+((value[at] - above) * 100).toFixed(2)),
     places: (at, above) => whole((value[at] - above) / table.years),

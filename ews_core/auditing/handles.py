@@ -1,4 +1,8 @@
-"""Where the two handles can stop, and the tiers that a moved or typed handle stands for."""
+"""Where the two handles can stop, and the tiers that a moved or typed handle stands for.
+
+Cut-offs are set on everyone, but where only some students are counted (in a narrowed audit, or
+under a remedy), places are told and typed among those: "+400" adds 400 to the figure on screen.
+"""
 
 import math
 import re
@@ -7,9 +11,10 @@ from typing import Literal, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import ArrayLike
 
 from ews_core.auditing.allocation import Allocation
-from ews_core.auditing.counts import Array
+from ews_core.auditing.counts import Array, Ranking
 from ews_core.errors import InputError
 from ews_core.settings import Tiers
 from ews_core.wording import share_of
@@ -34,7 +39,7 @@ def movable(audit: Audited, unit: Unit = "places") -> Audited:
     """The allocation that handles move. Deployed tiers grow and shrink, unless cut by score."""
     if not (audit.basis.startswith("deployed") and audit.students.scores):
         return audit
-    tiers = tiers_at(audit, "places", audit.high_places, audit.upper_places)
+    tiers = _tiers(audit, "places", audit.high_places, audit.upper_places)
     return audit.with_tiers(replace(tiers, keep_deployed=False) if unit == "score" else tiers)
 
 
@@ -63,7 +68,7 @@ def position(audit: Allocation, unit: Unit) -> tuple[float, float]:
     """Where the handles are, in a unit."""
     high, upper, size = audit.high_places, audit.upper_places, audit.ranking.size
     if unit == "places":
-        return high, upper
+        return tuple(_counted(audit, [high, upper]).tolist())
     if unit == "share":
         asked_high, asked_medium = audit.asked_shares.values()
         start = high / size if asked_high is None else min(asked_high, 1)
@@ -75,6 +80,31 @@ def position(audit: Allocation, unit: Unit) -> tuple[float, float]:
 
 
 def tiers_at(audit: Allocation, unit: Unit, high: float, upper: float) -> Tiers:
+    if unit == "places" and audit.students.selected is not None:
+        wanted, now = np.array([high, upper]), [audit.high_places, audit.upper_places]
+        moved = _of_everyone(movable(audit), wanted)
+        high, upper = np.where(wanted == _counted(audit, now), now, moved).tolist()
+    return _tiers(audit, unit, high, max(high, upper) if unit == "places" else upper)
+
+
+def _counted(audit: Allocation, places: ArrayLike) -> Array:
+    return audit.counts().above(places).n_flagged[..., 0]
+
+
+def _of_everyone(audit: Allocation, counted: Array) -> Array:
+    """The places among everyone that come nearest to giving so many of the counted students one."""
+    ranking, selected = audit.ranking, audit.students.selected
+    if selected is None:
+        return ranking.places_near(counted)
+    inner = audit.ledger.keep(("counted", audit.basis), lambda: Ranking(-ranking.rank[selected]))
+    places = inner.places_near(counted)
+    next_in_line = -inner.lowest_risk(np.minimum(places + 1, inner.size))
+    return np.select([places == 0, places == inner.size], [0, ranking.size], next_in_line).astype(
+        int
+    )
+
+
+def _tiers(audit: Allocation, unit: Unit, high: float, upper: float) -> Tiers:
     kept = Tiers(flagged=audit.tiers.flagged, quota_per=audit.tiers.quota_per)
     if unit == "score":
         return replace(kept, high_cutoff=high, medium_cutoff=upper)
@@ -92,15 +122,18 @@ def stops(audit: Allocation, unit: Unit) -> Stops:
     if unit == "score":
         values = _score_grid(moving)
         places = ranking.places_at(-sign * values)
+    elif unit == "places":
+        years, size = audit.period.years, int(audit.tally().n.sum())
+        places = np.unique(
+            _of_everyone(moving, _grid(size, max(_round_step(size / years), 1) * years))
+        )
+        values = _counted(moving, places)
     else:
-        years, size = audit.period.years, ranking.size
-        step = size / STEPS if unit == "share" else max(_round_step(size / years), 1) * years
-        wanted = np.append(np.arange(0, size - 1e-6, step), size)
+        wanted = _grid(ranking.size, ranking.size / STEPS)
         places = np.unique(ranking.places_near(wanted))
         # With ties many grid points share a stop, which then goes by its own size.
-        nearest = wanted[np.abs(wanted - places[:, None]).argmin(axis=1)]
-        exact = unit == "share" and len(places) == len(wanted)
-        values = np.round((nearest if exact else places) / (size if unit == "share" else 1), 10)
+        values = np.round((wanted if len(places) == len(wanted) else places) / ranking.size, 10)
+
     now = np.array([audit.high_places, audit.upper_places])
     present = np.array(position(audit, unit))
     others = ~np.isin(values, present) if unit == "score" else ~np.isin(places, now)
@@ -116,7 +149,7 @@ def typed(audit: Allocation, unit: Unit, tier: str, text: str) -> Tiers:
     """The tiers after a value is typed for one of them. "+400" and "-5" change its size."""
     at = position(audit, unit)
     if unit != "score":
-        whole = 1 if unit == "share" else audit.ranking.size
+        whole = 1 if unit == "share" else int(audit.tally().n.sum())
         return tiers_at(audit, unit, *resized(at, unit, whole, audit.period.years, tier, text))
     assert audit.students.scores is not None
     (high, upper), (cutoff, _) = at, _number(text, unit)
@@ -168,6 +201,10 @@ def _number(text: str, unit: Unit) -> tuple[float, bool]:
         }
         raise InputError(f'"{text}" cannot be read here. Type a number such as {example[unit]}.')
     return float(digits) * (-1 if match["sign"] in ("-", "−") else 1), bool(match["sign"])
+
+
+def _grid(size: int, step: float) -> Array:
+    return np.append(np.arange(0, size - 1e-6, step), size)
 
 
 def _round_step(span: float) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ews_core.auditing.allocation import Allocation, Period
 from ews_core.auditing.counts import Array, Tally
+from ews_core.auditing.gaps import Pairs
 from ews_core.auditing.metrics import METRICS
 from ews_core.settings import Tiers
 from ews_core.wording import counted, listed, points, share_of, signed
@@ -25,6 +26,9 @@ class Policy:
     judged_on: Array | None = None
     # The rule behind it as text, to be saved or applied to another cohort.
     rule: str | None = None
+    # The tiers that it was fitted to fill, and those that were in force before it.
+    fitted: Tiers | None = None
+    replaced: Tiers | None = None
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,29 @@ class Scenario:
     @property
     def is_partial(self) -> bool:
         return self.policy is not None and self.policy.judged_on is not None
+
+
+@dataclass(frozen=True)
+class Shift:
+    """What becomes of a gap."""
+
+    was: float
+    now: float
+    is_reversed: bool
+
+    @classmethod
+    def of(cls, before: Pairs, after: Pairs, at: tuple[int, ...] = ()) -> "Shift":
+        was, now = float(before.value), float(after.value[at])
+        swapped = tuple(each[at] for each in after.widest) == before.widest[::-1]
+        return cls(was, now, swapped and min(was, now) >= 0.0005)
+
+    def __str__(self) -> str:
+        start, end = f"{self.was * 100:.1f}", points(self.now, 1)
+        if self.is_reversed:
+            return f"goes from {start} to {end} the other way"
+        if end.startswith(f"{start} "):
+            return f"stays at {end}"
+        return f"{'narrows' if self.now < self.was else 'widens'} from {start} to {end}"
 
 
 def describe(audit: Allocation) -> str:
@@ -54,26 +81,23 @@ def describe(audit: Allocation) -> str:
 
 
 def change(before: Allocation, after: Allocation, attribute: str) -> str:
+    was, now = before.tally(attribute), after.tally(attribute)
+    rates = {name: rate for name in TOLD_GAPS if (rate := METRICS[name].rate)}
     gaps = {
-        metric: (
-            before.tier_gaps(attribute)[metric].value,
-            after.tier_gaps(attribute)[metric].value,
-        )
-        for metric in TOLD_GAPS
+        name: Shift.of(before.compare(rate, was), after.compare(rate, now))
+        for name, rate in rates.items()
     }
-    tallies, labels = (
-        (before.tally(attribute), after.tally(attribute)),
-        after.attribute(attribute).labels,
-    )
-    return change_of(*tallies, labels, after.period, gaps)
+    labels, title = after.attribute(attribute).labels, after.title(attribute)
+    return change_of(was, now, title, labels, after.period, gaps)
 
 
 def change_of(
     before: Tally,
     after: Tally,
+    title: str,
     labels: tuple[str, ...],
     period: Period,
-    gaps: Mapping[str, tuple[float | None, float | None]],
+    gaps: Mapping[str, Shift],
 ) -> str:
     """Who gains or loses a flag, how many non-completers that reaches, and what the gaps do."""
     if np.array_equal(before.flagged, after.flagged):
@@ -94,12 +118,9 @@ def change_of(
         text += (
             f" {_more(added(before.fn, after.fn, period.outcome_years), 'non-completer')} missed."
         )
-    for metric, (was, now) in gaps.items():
-        if was is not None and now is not None and not np.isnan(was + now):
-            start, end = f"{was * 100:.1f}", points(now, 1)
-            verb = f"{'narrows' if now < was else 'widens'} from {start} to"
-            verb = "stays at" if end.startswith(f"{start} ") else verb
-            text += f" The {METRICS[metric].label.lower()} {verb} {end}."
+    known = {metric: gap for metric, gap in gaps.items() if not np.isnan(gap.was + gap.now)}
+    for at, (metric, gap) in enumerate(known.items()):
+        text += f" {'The' if at else f'By {title}, the'} {METRICS[metric].label.lower()} {gap}."
     return text
 
 

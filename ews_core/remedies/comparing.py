@@ -269,15 +269,10 @@ def compare(
 
 def compare_study(study: Study, tiers: Tiers | None = None, **options: Any) -> Comparison:
     """`compare` for an audit in progress, setting aside any remedy that it has in use."""
-    audit, replica = study.audit_of(Scenario(tiers or tiers_without_remedy(study))), study.replica
+    tiers = tiers or study.settings_without_remedy.tiers
+    audit, replica = study.audit_of(Scenario(tiers)), study.replica
     replica = replica if replica and is_audit_of(replica, audit) else None
     return compare(audit, replica=replica, settings=study.settings, **options)
-
-
-def tiers_without_remedy(study: Study) -> Tiers:
-    """The tiers on show or, if a remedy has set the number of places, those it started from."""
-    rule = study.policy and study.policy.rule and catalogue.read_rule(study.policy.rule)
-    return rule.origin.tiers if rule and rule.sets_places else study.settings.tiers
 
 
 def _several(given: Iterable[str]) -> list[str]:

@@ -63,7 +63,7 @@ class Result:
 
     def is_shown_by(self, scenario: Scenario) -> bool:
         policy = scenario.policy
-        if not (policy and self.rule and policy.rule == self.rule.to_toml()):
+        if not (policy and self.rule and policy.name == self.title):
             return False
         own = self.scenario.policy
         assert own is not None

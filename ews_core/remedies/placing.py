@@ -1,5 +1,7 @@
 """From a rule to tiers, with the same number of places unless the rule sets its own."""
 
+from typing import Any
+
 import numpy as np
 
 from ews_core.auditing import Audit
@@ -66,15 +68,22 @@ def scenario_of(
     asked = _asked(audit) * len(order)
     # Tiers as the user gave them carry over to other records, where they can be kept.
     if rule.sets_places or np.isnan(asked).any() or (high, upper) != _filled(order, asked):
+        sizes: dict[str, Any] = {
+            "high_share": high / len(order),
+            "medium_share": (upper - high) / len(order),
+        }
+        if today.high_places is not None:
+            sizes = {"high_places": high, "medium_places": upper - high}
         today = Tiers(
-            high_places=high,
-            medium_places=upper - high,
+            **sizes,
             flagged=today.flagged,
-            # These two say how to fill the tiers again once the rule is dropped.
+            # These two say how to fill the tiers if cut-offs move, and the rule is then dropped.
             quota_per=today.quota_per,
             keep_deployed=audit.basis.startswith("deployed"),
         )
-    policy = Policy(rule.origin.title, order, rule.uses_groups, judged, rule.to_toml())
+    policy = Policy(
+        rule.origin.title, order, rule.uses_groups, judged, rule.to_toml(), today, audit.tiers
+    )
     return Scenario(today, policy)
 
 

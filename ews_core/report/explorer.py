@@ -8,7 +8,7 @@ from ews_core.auditing.counts import Array, Tally, divide
 from ews_core.auditing.findings import overview_of
 from ews_core.auditing.gaps import VERDICT_LABELS, VERDICTS, RatePairs
 from ews_core.auditing.metrics import RATES, TIER_METRICS, Rate
-from ews_core.auditing.scenarios import TOLD_GAPS, change_of
+from ews_core.auditing.scenarios import TOLD_GAPS, Shift, change_of
 from ews_core.report.disclosure.grid import RoundedPairs
 from ews_core.report.style import TIER_COLOURS, VERDICT_MARKS
 from ews_core.report.sweep import Sweep
@@ -55,7 +55,7 @@ def explorer_table(sweep: Sweep, focus: str | None) -> dict[str, Any]:
         "stops": {
             "value": stops.values.tolist(),
             "x": _rounded(sweep.x, 4),
-            "places": stops.places.tolist(),
+            "places": everyone.n_flagged.tolist(),
             "share": _percent(stops.places / max(stops.places[-1], 1)),
             "missed": _rounded(everyone.fn / period.outcome_years, 0),
             "overview": [overview_of(Tally(at, everyone.total), period) for at in everyone.flagged],
@@ -117,8 +117,9 @@ def _gap(pairs: RatePairs, detailed: bool) -> dict[str, Any]:
 def _changes(sweep: Sweep, focus: str, compared: dict[str, RatePairs]) -> list[str | None]:
     tally, before = sweep.tallies[focus], sweep.baseline[focus]
     labels = tuple(shortened(label, LONGEST_LABEL) for label in sweep.colours[focus])
+    title = shortened(sweep.titles[focus], LONGEST_LABEL)
     was = {
-        name: float(_compare(sweep, focus, metric.rate, before).value)
+        name: _compare(sweep, focus, metric.rate, before)
         for name, metric in TIER_METRICS.items()
         if metric.rate
     }
@@ -126,8 +127,9 @@ def _changes(sweep: Sweep, focus: str, compared: dict[str, RatePairs]) -> list[s
     def told(at: int) -> str | None:
         if np.array_equal(tally.flagged[at], before.flagged):
             return None
-        gaps = {name: (was[name], float(compared[name].value[at])) for name in TOLD_GAPS}
-        text = change_of(before, Tally(tally.flagged[at], tally.total), labels, sweep.period, gaps)
+        gaps = {name: Shift.of(was[name], compared[name], (at,)) for name in TOLD_GAPS}
+        after = Tally(tally.flagged[at], tally.total)
+        text = change_of(before, after, title, labels, sweep.period, gaps)
         lost = 0 if sweep.lost is None else sweep.lost[at] / sweep.period.years
         return f"{text} In this order, {counted(lost)} would lose a flag." if lost else text
 

@@ -18,7 +18,7 @@ _TABLE = Template(
   {{ metric.label.removesuffix(" gap") }}</th>
 {% endfor %}</tr></thead>
 <tbody>{% for title, gaps in attributes.items() %}
-<tr><th scope="row" style="text-align:left;overflow-wrap:anywhere">{{ title }}</th>
+<tr><th scope="row" style="text-align:left;overflow-wrap:anywhere;min-width:5em">{{ title }}</th>
   {% for name in metrics %}{% set gap = gaps[name] %}{% set concern = gap.verdict == "concern" %}
   <td title="{{ cell(gap.__dict__, 'value') }}"
     style="background:{{ colours[gap.verdict] }}{{ '48' if concern else '1c' }};text-align:center;

@@ -13,13 +13,15 @@ from msgspec.structs import asdict, replace
 from ews_core.advising import Review, audit_id, merged
 from ews_core.auditing.counts import Array
 from ews_core.auditing.scenarios import Policy, Scenario
+from ews_core.errors import InputError
 from ews_core.records.storing import About, Versioned, as_parquet, from_parquet, unzipped
+from ews_core.remedies import read_rule
 from ews_core.settings import Settings, Tiers
 from ews_core.study import Study
 from ews_core.version import __version__
 from ews_core.wording import quoted
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MANIFEST = "ews-audit.json"
 
 
@@ -36,6 +38,8 @@ class _Policy(msgspec.Struct):
     name: str
     uses_groups: bool
     rule: str | None
+    fitted: Tiers | None = None
+    replaced: Tiers | None = None
 
 
 class _Scenario(msgspec.Struct):
@@ -85,7 +89,7 @@ def to_bytes(study: Study, reviews: Iterable[Review] = (), *, focus: str | None 
         parts=list(parts),
         records=msgspec.convert(records, About, from_attributes=True),
         settings=study.settings,
-        policies=[_Policy(policy.name, policy.uses_groups, policy.rule) for policy in places],
+        policies=[msgspec.convert(policy, _Policy, from_attributes=True) for policy in places],
         policy=places[study.policy] if study.policy else None,
         scenarios={
             name: _Scenario(scenario.tiers, places[scenario.policy] if scenario.policy else None)
@@ -121,6 +125,17 @@ def from_bytes(content: bytes, *, name: str = "audit") -> Saved:
         return Saved(study, merged(reviews), manifest.saved_at, manifest.focus)
 
 
+def _from_format_1(about: _Policy, manifest: _Manifest, at: int) -> _Policy:
+    """It did not say which tiers a remedy replaced. Where that mattered, its rule does."""
+    try:
+        rule = read_rule(about.rule or "")
+    except InputError:
+        return about
+    pinned = (each.tiers for each in manifest.scenarios.values() if each.policy == at)
+    fitted = next(pinned, manifest.settings.tiers)
+    return replace(about, fitted=fitted, replaced=rule.origin.tiers) if rule.sets_places else about
+
+
 def _study(manifest: _Manifest, parts: dict[str, bytes], name: str) -> Study:
     def arrays(part: str, size: int) -> dict[str, Array]:
         found = from_parquet(parts[part], name)
@@ -135,6 +150,7 @@ def _study(manifest: _Manifest, parts: dict[str, bytes], name: str) -> Study:
     study = Study(records, replace(manifest.settings, tiers=Tiers()))
     policies: dict[int | None, Policy | None] = {None: None}
     for at, about in enumerate(manifest.policies):
+        about = _from_format_1(about, manifest, at) if manifest.version == 1 else about
         found = arrays(f"policy-{at}.parquet", len(study.audit.students))
         policies[at] = Policy(
             priority=found["priority"], judged_on=found.get("judged_on"), **asdict(about)

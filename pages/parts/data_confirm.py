@@ -106,6 +106,7 @@ def _verdict(work: Workspace, draft: Draft, records: Records, trial: Students | 
         for name in _NOTES_OF_ONE_AUDIT * is_new:
             work.notes.pop(name, None)
         del work.scratch[DRAFT]
+        work.scratch.pop("students_query", None)
         if work.audit.has_tiers:
             st.switch_page(page("findings"))
         st.rerun()

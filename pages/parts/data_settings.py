@@ -104,7 +104,7 @@ def show_saving(work: Workspace) -> None:
     save, load = st.columns(2, gap="large")
     with save:
         st.write("Keep the roles, groups, cut-offs and tolerances for next term's export.")
-        written = work.settings.to_toml().encode
+        written = work.settings_without_remedy.to_toml().encode
         download("Save settings", written, "ews-audit-settings.toml", key="save_settings")
         note("The file names columns and groups, and holds no student's record.")
     with load:

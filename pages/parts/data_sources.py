@@ -56,7 +56,7 @@ def take(work: Workspace, contents: dict[str, bytes]) -> None:
     fresh = Settings(tolerances=work.settings.tolerances)
     draft = work.scratch[DRAFT] = Draft(files, saved or fresh, "saved" if saved else "suggested")
     if work.records.sample is None:
-        draft.reuse(work.settings)
+        draft.reuse(work.settings_without_remedy)
 
 
 def pending_draft(work: Workspace) -> Draft | None:

@@ -25,7 +25,10 @@ def _own_audit() -> None:
     work = workspace.current()
     parts = [work.records.name, f"{int(work.audit.tally().n.sum()):,} students"]
     parts += work.narrowing
-    parts += [describe(work.audit), *([f"remedy: {work.policy.name}"] if work.policy else [])]
+    parts.append(describe(work.audit))
+    if work.policy:
+        earlier = ", fitted at other cut-offs" * work.has_left_remedy_behind
+        parts.append(f"remedy: {work.policy.name}{earlier}")
     _line(" · ".join(parts), work.records.simulated)
     if st.button("Clear my data", type="tertiary"):
         _confirm_clearing()

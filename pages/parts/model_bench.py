@@ -52,7 +52,8 @@ class Bench:
         return activity_for(self.records)
 
     def settings(self, work: Workspace) -> Settings:
-        return work.replica.as_deployed(work.settings) if work.replica else work.settings
+        settings = work.settings_without_remedy
+        return work.replica.as_deployed(settings) if work.replica else settings
 
     def choose(self, **changes: Any) -> None:
         self.recipe = self.recipe.but(**changes)

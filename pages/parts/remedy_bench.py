@@ -12,7 +12,6 @@ from ews_core.auditing.metrics import TIER_METRICS
 from ews_core.auditing.scenarios import Scenario
 from ews_core.remedies import Comparison, compare_study
 from ews_core.remedies.catalogue import names
-from ews_core.remedies.comparing import tiers_without_remedy
 from ews_core.remedies.holdout import current_cohorts
 from ews_core.remedies.replicas import is_audit_of
 from ews_core.report.remedy_tables import not_tried
@@ -34,20 +33,13 @@ class Bench:
     def __init__(self) -> None:
         self.chosen: dict[str, Any] = {"attribute": None, "attributes": [], **FINE}
         self.chosen |= {"judge_on": "finished", "metric": "eod", "remedy": None}
-        # For each remedy that was put in use, the scenario that it took the place of.
-        self.replaced: dict[Scenario, Scenario] = {}
         self._made_for: tuple[object, ...] = ()
         self._comparison: Comparison | None = None
         self._job: jobs.Job[Comparison] | None = None
 
     @property
     def without_remedy(self) -> Scenario:
-        known = self.replaced.get(self.work.scenario)
-        return known or Scenario(tiers_without_remedy(self.work))
-
-    def use(self, scenario: Scenario) -> None:
-        self.replaced[scenario] = self.without_remedy
-        self.work.show(scenario)
+        return Scenario(self.work.settings_without_remedy.tiers)
 
     def widget(self, kind: Callable[..., Any], label: str, name: str, **options: Any) -> Any:
         """A widget whose value is kept in `chosen`, and so through a refresh."""

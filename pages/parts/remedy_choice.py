@@ -8,6 +8,7 @@ from ews_core.remedies import Comparison, Result
 from ews_core.remedies.applying import tiers_of
 from ews_core.remedies.rule import UNLAWFUL
 from ews_core.report import remedy_tables as tables
+from ews_core.settings import Grouping, Settings
 from pages.parts.charts import grid
 from pages.parts.downloads import download
 from pages.parts.errors import explained
@@ -17,12 +18,20 @@ from pages.parts.uploads import held
 from pages.parts.workspace import Workspace
 
 MOST_WARNINGS = 8
+FITTED_EARLIER = (
+    "It was fitted under other cut-offs or choices. This page's figures and exports are of "
+    "remedies fitted afresh: press Use on every page to take one of those."
+)
 
 
 def show(work: Workspace, bench: Bench, comparison: Comparison) -> None:
     if work.policy:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.success(plain(f"In use on every page: {work.policy.name}."), width="stretch")
+            text = f"In use on every page: {work.policy.name}."
+            if any(result.is_shown_by(work.scenario) for result in comparison):
+                st.success(plain(text), width="stretch")
+            else:
+                st.warning(plain(f"{text} {FITTED_EARLIER}"), width="stretch")
             st.button("Stop using it", on_click=work.show, args=[bench.without_remedy])
     if not comparison.results:
         return note(next(iter(comparison.unavailable.values())))
@@ -39,7 +48,7 @@ def show(work: Workspace, bench: Bench, comparison: Comparison) -> None:
             width=340,
         )
         result = comparison[name]
-        _actions(work, bench, comparison, result)
+        _actions(work, comparison, result)
     assert result.rule is not None
     if name == "calibrated":
         with st.container(horizontal=True):
@@ -63,12 +72,12 @@ def show(work: Workspace, bench: Bench, comparison: Comparison) -> None:
     return None
 
 
-def _actions(work: Workspace, bench: Bench, comparison: Comparison, result: Result) -> None:
+def _actions(work: Workspace, comparison: Comparison, result: Result) -> None:
     assert result.rule is not None
     rule = result.rule
 
     def use() -> None:
-        bench.use(result.scenario)
+        work.show(result.scenario)
 
     def pin() -> None:
         shown = work.scenario
@@ -110,7 +119,10 @@ def new_cohort(work: Workspace) -> None:
         return
     with explained():
         rule = remedies.read_rule(text)
-        applied = remedies.apply(rule, cohort)
+        titles = {
+            name: Grouping(title=work.audit.title(name)) for name in work.audit.students.attributes
+        }
+        applied = remedies.apply(rule, cohort, Settings(groupings=titles))
         say(f"{rule.origin.title}. {applied.summary} {UNLAWFUL * rule.uses_groups}")
         for notice in applied.notices:
             st.warning(plain(notice))

@@ -142,6 +142,17 @@ def test_every_stop_of_a_handle_gives_the_places_it_showed(audit_of, score, unit
         assert (moved.high_places, moved.upper_places) == (places, len(score))
 
 
+@given(st.lists(st.tuples(st.integers(0, 40), st.booleans()), min_size=1, max_size=200))
+def test_where_only_some_are_counted_places_are_among_those(audit_of, students):
+    score, counted = map(np.array, zip(*students, (20, True), strict=True))
+    audit = audit_of([2] * len(score), score.tolist()).among(counted)
+    stops = handles.stops(audit, "places")
+    assert (stops.places[0], stops.places[-1]) == (0, len(score))
+    for value in stops.values.tolist():
+        moved = audit.with_tiers(handles.tiers_at(audit, "places", value, counted.sum()))
+        assert (moved.is_flagged & counted).sum() == value
+
+
 def test_typing_400_more_places_means_a_year(college):
     tiers = handles.typed(college, "places", "high", "+400")
     assert tiers.high_places == college.high_places + 400 * 9

@@ -128,7 +128,7 @@ def test_any_damage_is_explained_or_harmless(small):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2, "settings": "anything"}, "format 2.*Upgrade"),
+        ({"version": 3, "settings": "anything"}, "format 3.*Upgrade"),
         ({"baseline": "Missing"}, "damaged"),
         ({"policy": 3}, "damaged"),
         ({"parts": ["../elsewhere"]}, "damaged"),
@@ -184,3 +184,13 @@ def test_format_1_of_a_saved_audit_and_of_the_reviews_still_open(tmp_path):
     assert store.read(audit_id(study)) == opened.reviews
     store.add([*opened.reviews, Caseload(study).review(0, "attempt", reviewer="Advisor 003")])
     assert len(store.read(audit_id(study))) == 3
+
+
+@pytest.mark.parametrize(("file", "title"), [("format-1-remedy", "Gender"), ("format-2", "Sex")])
+def test_a_remedy_that_added_places_opens_and_gives_them_back(file, title):
+    """Levelling up, on 1,500 simulated students."""
+    study = saved.load(HERE / f"{file}.ewsaudit").study
+    assert study.audit.title("Gender") == title
+    assert np.bincount(study.audit.tier).tolist() == [403, 398, 699]
+    without = study.audit_of(Scenario(study.settings_without_remedy.tiers))
+    assert without.high_places == 0.23 * 1500

@@ -165,7 +165,7 @@ def model_card(study: Study, audit: Protected) -> Iterator[Block]:
 
 def method(study: Study, audit: Protected) -> Iterator[Block]:
     yield from map(Text, texts.METHOD)
-    settings, cutoffs = study.settings, audit.cutoffs
+    settings, cutoffs = study.settings_without_remedy, audit.cutoffs
     again = (
         "To run the audit again, save the settings below as settings.toml, and give the command "
     )

@@ -96,6 +96,7 @@ def _audited(study: Study, audit: Protected) -> str:
     text += f". The tiers are {describe(audit).partition(';')[0]}"
     if study.policy:
         text += f", under the remedy “{study.policy.name}”"
+        text += ", which was fitted at other cut-offs" * study.has_left_remedy_behind
     flagged = "High Risk" if audit.tiers.flagged == "high" else "High or Medium Risk"
     return f"{text}. A student in {flagged} is flagged for attention."
 

@@ -17,7 +17,6 @@ from ews_core.auditing.intervals import SEED
 from ews_core.auditing.metrics import RATES, TIER_METRICS, Rate
 from ews_core.auditing.scenarios import Scenario, describe
 from ews_core.errors import InputError
-from ews_core.remedies.comparing import tiers_without_remedy
 from ews_core.remedies.recommending import NONE
 from ews_core.remedies.rule import UNLAWFUL
 from ews_core.report import marks
@@ -91,7 +90,7 @@ def _remedies(study: Study, audit: Protected) -> Iterator[Block]:
 
 def _sample(study: Study) -> Study:
     """A seeded draw of the students, under the same tiers with no remedy."""
-    audit = study.audit_of(Scenario(tiers_without_remedy(study)))
+    audit = study.audit_of(Scenario(study.settings_without_remedy.tiers))
     tiers = audit.tiers
     if (tiers.high_places, tiers.medium_places) != (None, None):
         tiers = tiers_at(audit, "share", *position(audit, "share"))
