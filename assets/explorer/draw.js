@@ -59,6 +59,7 @@ function drawHistogram(find, table) {
   find("#legend").textContent =
     `${title}, riskiest to the right.` +
     (table.hasOutcomes ? " Solid: did not complete." : "") +
+    (table.narrowed ? " Tiers’ shares are of the whole file." : "") +
     (piled ? " Heights on a square-root scale." : "");
   find("#plot").classList.toggle("movable", table.units.length > 0);
 

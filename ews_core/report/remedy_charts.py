@@ -39,7 +39,7 @@ def comparison_chart(comparison: Comparison, metric: str) -> go.Figure:
             f"{remedy_tables.OPENED} {len(result.warnings)}" if result.warnings else MISSING
             for result in results
         ]
-    width = 0.45 if len(names) > 2 else 0.25
+    width = max(0.25, 0.13 * len(names))
     positions = [len(names) + width * (at + 0.5) for at in range(len(figures))]
     for position, texts in zip(positions, figures.values(), strict=True):
         _texts(chart, position, texts, "middle center")
