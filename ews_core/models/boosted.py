@@ -1,5 +1,6 @@
 """XGBoost: tuned by early stopping, or by the first paper's grid search."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
@@ -115,6 +116,9 @@ def _grow(
         "seed": recipe.seed,
         "nthread": work.threads,
     }
+    if os.name == "nt" and tuning.get("subsample", 1) < 1:
+        # There, which rows XGBoost samples depends on its threads, and a seed would not fix them.
+        parameters["nthread"] = 1
     reporter = _Reporter(work, trees)
     return xgboost.train(
         parameters, matrix, trees, callbacks=[reporter], verbose_eval=False, **stopping

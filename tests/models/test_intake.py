@@ -1,5 +1,4 @@
 import dataclasses
-import os
 import subprocess
 import sys
 
@@ -68,9 +67,6 @@ def test_test_outcomes_change_no_score(train, replica, intake, edited):
     assert replica.card.notes == ()
 
 
-@pytest.mark.skipif(
-    os.name == "nt", reason="There, XGBoost's sampling of rows varies with threads."
-)
 def test_a_seed_fixes_the_scores_on_any_number_of_threads(train, replica, intake):
     assert np.array_equal(train(*intake, threads=2).scores, replica.scores)
     assert not np.array_equal(replica.retrain(seed=1, threads=1).scores, replica.scores)
