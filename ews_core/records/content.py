@@ -40,8 +40,8 @@ class Content:
     def whole(self) -> bytes:
         return self.part(0, self.size)
 
-    def blocks(self) -> Iterator[tuple[int, bytes]]:
-        return ((start, self.part(start, BLOCK)) for start in range(0, self.size, BLOCK))
+    def blocks(self) -> Iterator[bytes]:
+        return (self.part(start, BLOCK) for start in range(0, self.size, BLOCK))
 
 
 @contextmanager

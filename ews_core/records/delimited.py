@@ -48,7 +48,7 @@ def read_text(
     # Lines are counted only if the first block suggests that there could be too many.
     lines = start.count(b"\n") * content.size // _HEAD
     if lines * 4 > limits.ROWS or lines * len(names) * 4 > limits.CELLS:
-        lines = sum(block.count(b"\n") for _, block in content.blocks())
+        lines = sum(block.count(b"\n") for block in content.blocks())
         limits.check_shape(name, lines - header - 1, len(names))
     limits.check_shape(name, 0, len(names))
 
@@ -82,8 +82,9 @@ def read_text(
 
 def _as_utf8(content: Content, name: str, encoding: str | None) -> tuple[Content, str]:
     if encoding is None:
-        # Left to choose among all code pages, it takes French for Central European.
-        found = from_bytes(content.whole(), cp_isolation=list(_ENCODINGS), threshold=1).best()
+        # ASCII tells it nothing, and left to choose it takes French for Central European.
+        telling = b"".join(block for block in content.blocks() if not block.isascii())
+        found = from_bytes(telling, cp_isolation=list(_ENCODINGS), threshold=1).best()
         if found is None:
             raise _not_text(name)
         encoding = found.encoding
