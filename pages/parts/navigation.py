@@ -1,7 +1,9 @@
 """The pages, each behind the check of who may open it."""
 
+from functools import cache
 from importlib import import_module
 from pathlib import Path
+from threading import Thread
 
 import streamlit as st
 
@@ -40,6 +42,13 @@ def show() -> None:
     st.set_page_config(page_title=f"{chosen.title} · EWS Audit")
     with explained():
         chosen.run()
+    _load_pandas()
+
+
+@cache
+def _load_pandas() -> None:
+    """Streamlit's tables need it, and it takes half a second: best spent after the first page."""
+    Thread(target=import_module, args=["pandas"], daemon=True).start()
 
 
 def link(name: str, label: str) -> None:
@@ -66,6 +75,9 @@ def _open(name: str) -> None:
             access.log(
                 f"opened the {name.title()} page", workspace.current().records.name, once=True
             )
+        if name != access.PAGES[0]:
+            # Plotly would take pandas for loaded while `_load_pandas` is half way through it.
+            import_module("pandas")
         # Imported on first visit: the Model page's libraries must not delay the first chart.
         import_module(f"pages.{name}").show()
     with above:

@@ -2,7 +2,6 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from importlib import import_module
 from typing import Any
 
 from ews_core import samples
@@ -49,8 +48,4 @@ def opening_study() -> Future[Study]:
             study.audit.all_gaps(attribute)
         return study
 
-    aside = ThreadPoolExecutor(1)
-    made = aside.submit(make)
-    # Streamlit needs this for its first table or component, and it takes half a second to load.
-    aside.submit(import_module, "pandas")
-    return made
+    return ThreadPoolExecutor(1).submit(make)
