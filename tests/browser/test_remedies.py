@@ -1,8 +1,9 @@
 import io
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
-from playwright.sync_api import expect
+from playwright.sync_api import TimeoutError, expect
 
 from ews_core import samples
 from ews_core.remedies import read_rule
@@ -11,6 +12,15 @@ from ews_core.remedies.catalogue import names, remedies
 
 def section(page, name):
     page.get_by_test_id("stMain").get_by_role("radio", name=name, exact=True).click()
+
+
+def select(page, label, option):
+    """As the last section's elements go, the page shrinks and scrolls, which closes a list."""
+    for _ in range(10):
+        page.get_by_role("combobox", name=label, exact=True).click()
+        with suppress(TimeoutError):
+            return page.get_by_role("option", name=option).click(timeout=4000)
+    raise AssertionError(f"{label} never offered {option}.")
 
 
 def downloaded(page, button):
@@ -26,12 +36,10 @@ def test_a_remedy_is_used_only_when_chosen_and_then_on_every_page(page):
     expect(page.get_by_text("remedy: ")).to_have_count(0)
 
     section(page, "Options")
-    page.get_by_role("combobox", name="One-attribute remedies aim at").click()
-    page.get_by_role("option", name="Gender").click()
+    select(page, "One-attribute remedies aim at", "Gender")
     expect(page.get_by_text("Equal reach by Gender")).to_be_visible()
     section(page, "Choose a remedy")
-    page.get_by_role("combobox", name="Remedy", exact=True).click()
-    page.get_by_role("option", name="Levelling up by Gender").click()
+    select(page, "Remedy", "Levelling up by Gender")
     effect = page.get_by_text("more places")
     expect(effect).to_contain_text("and 0 lose one")
     before = effect.inner_text()
@@ -55,8 +63,7 @@ def test_a_point_on_the_frontier_is_saved_and_applied_to_a_new_cohort(page):
     page.get_by_role("slider").press("ArrowLeft")
     expect(page.get_by_text("Frontier at ±5 points: with the same places")).to_be_visible()
     section(page, "Choose a remedy")
-    page.get_by_role("combobox", name="Remedy").click()
-    page.get_by_role("option", name="Frontier at ±5").click()
+    select(page, "Remedy", "Frontier at ±5")
     expect(page.get_by_text("Frontier at ±5 points: with the same places")).to_be_visible()
     rule = downloaded(page, "Save the rule")
     assert read_rule(rule).origin.title == "Frontier at ±5 points"
@@ -100,8 +107,7 @@ def test_a_replica_adds_four_remedies_and_a_cohort_under_way_gets_expected_gaps(
 
     page.goto("/remedies")
     section(page, "Options")
-    page.get_by_role("combobox", name="Cohort to judge on").click()
-    page.get_by_role("option", name="The one under way").click()
+    select(page, "Cohort to judge on", "The one under way")
     expect(page.get_by_text("expected from the scores, not measured")).to_contain_text("2024")
     section(page, "Retrain the model")
     page.get_by_role("button", name="Train them").click()
