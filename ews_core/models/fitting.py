@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from ews_core.errors import InputError
 from ews_core.models.choosing import LEAST_FILLED, varies
 from ews_core.models.dataset import FEWEST_TO_TUNE, Dataset, rarer_outcome
-from ews_core.models.learner import Learner, Sample, Tuning, Values, Work, expit, learner_of
+from ews_core.models.learner import Learner, Sample, Tuning, Values, Work, learner_of
 from ews_core.models.recipe import Recipe
+from ews_core.records.meanings import expit
 from ews_core.records.students import UNKNOWN
 
 # A population with fewer of either outcome to train on is scored by a model of everyone.

@@ -2,7 +2,7 @@
 
 import importlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 
 from ews_core.models.columns import Column
 from ews_core.models.recipe import ModelKind, Recipe
+from ews_core.progress import Progress
 from ews_core.records.meanings import auc_and_error
 
-# Told the share done and the present step. Whatever it raises stops the training.
-Progress = Callable[[float, str], None]
 Tuning = dict[str, float]
 Values = NDArray[np.float32]
 
@@ -76,10 +75,6 @@ class Learner(Protocol):
 
     def contributions(self, values: Values) -> NDArray:
         """How far each column moves each student's margin from that of a typical student."""
-
-
-def expit(margin: NDArray) -> NDArray[np.float64]:
-    return 0.5 + 0.5 * np.tanh(margin.astype(np.float64) / 2)
 
 
 def auc(outcome: NDArray[np.int8], risk: NDArray) -> float:

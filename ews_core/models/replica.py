@@ -18,10 +18,11 @@ from ews_core.models.archive import NAME, pack, unpack
 from ews_core.models.card import Card
 from ews_core.models.dataset import Dataset
 from ews_core.models.features import weekly_name
-from ews_core.models.learner import Progress, Work
+from ews_core.models.learner import Work
 from ews_core.models.model import Model
 from ews_core.models.reasons import Reason, main_reasons
 from ews_core.models.splits import PARTS, TEST, Part, Split
+from ews_core.progress import Progress
 from ews_core.records import Records
 from ews_core.records.storing import About, as_parquet, from_parquet
 from ews_core.settings import Settings, Tiers

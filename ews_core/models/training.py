@@ -13,13 +13,14 @@ from ews_core.models.activity import Activity
 from ews_core.models.card import Card, Proxy
 from ews_core.models.dataset import Dataset, students_to_learn_from
 from ews_core.models.fitting import fit
-from ews_core.models.learner import Progress, Work, learner_of
+from ews_core.models.learner import Work, learner_of
 from ews_core.models.logistic import regression
 from ews_core.models.model import Model
 from ews_core.models.recipe import Recipe
 from ews_core.models.replica import Replica
 from ews_core.models.splits import PARTS, TEST
 from ews_core.models.timeline import Timeline
+from ews_core.progress import Progress
 from ews_core.records import Records
 from ews_core.settings import Settings
 from ews_core.version import __version__

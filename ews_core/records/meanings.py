@@ -129,6 +129,10 @@ def runs_backwards(risk: NDArray[np.number], outcome: NDArray[np.int8]) -> float
     return auc if auc < 0.5 - max(2.33 * error, 0.01) else None
 
 
+def expit(log_odds: NDArray) -> NDArray[np.float64]:
+    return 0.5 + 0.5 * np.tanh(log_odds.astype(np.float64) / 2)
+
+
 def auc_and_error(risk: NDArray[np.number], outcome: NDArray[np.int8]) -> tuple[float, float]:
     """The AUC, and its standard error for a score that knows nothing."""
     left, stayed = np.sort(risk[outcome == AT_RISK]), np.sort(risk[outcome == COMPLETED])

@@ -11,8 +11,9 @@ import numpy as np
 from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.counts import Array
 from ews_core.auditing.subgroups import profiles
+from ews_core.records.meanings import expit
 from ews_core.records.students import AT_RISK, Attribute
-from ews_core.remedies.rule import as_chance, by_group, latest, level, looked_up
+from ews_core.remedies.rule import by_group, latest, level, looked_up
 
 BINS = 400
 # How far a group's calibration is thought to stray from everyone's, in log-odds, before its
@@ -36,7 +37,7 @@ class Curve(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         return self.intercept + added(self.intercepts) + slope * level(audit)
 
     def __call__(self, audit: Allocation) -> Array:
-        return as_chance(self.log_odds(audit))
+        return expit(self.log_odds(audit))
 
     def kept(self, audit: Allocation) -> Array:
         """The same chances, worked out once for all cut-offs."""

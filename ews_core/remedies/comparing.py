@@ -1,6 +1,6 @@
 """Every remedy on equal terms: the same students, groupings and places."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -13,6 +13,7 @@ from ews_core.auditing.ledger import Ledger
 from ews_core.auditing.scenarios import Scenario
 from ews_core.auditing.tables import Row
 from ews_core.errors import InputError
+from ews_core.progress import Progress
 from ews_core.remedies import catalogue
 from ews_core.remedies.applying import origin_of
 from ews_core.remedies.catalogue.joint import weighted
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
 
     from ews_core.models import Replica
 
-Progress = Callable[[float, str], None]
 MARGINS = (0.15, 0.10, 0.07, 0.05, 0.03, 0.02, 0.01, 0.0)
 
 

@@ -10,6 +10,7 @@ from ews_core.auditing.allocation import Allocation
 from ews_core.auditing.counts import Array
 from ews_core.errors import InputError
 from ews_core.records import Attribute, Records, Scores, Students
+from ews_core.records.meanings import expit
 from ews_core.records.spelling import key
 from ews_core.settings import Settings, Tiers
 
@@ -153,10 +154,6 @@ def level_at(audit: Allocation, places: Array | list[int]) -> Array:
     return levels[np.maximum(np.asarray(places) - 1, 0)]
 
 
-def as_chance(log_odds: Array) -> Array:
-    return 0.5 + 0.5 * np.tanh(log_odds / 2)
-
-
 def as_score(audit: Allocation, at_level: float) -> str:
     """A level in the score's own units, with the side on which risk lies."""
     scores = scores_of(audit)
@@ -164,7 +161,7 @@ def as_score(audit: Allocation, at_level: float) -> str:
         return "Nobody"
     value = scores.sign * at_level
     if scores.certain_at is not None:
-        value = float(as_chance(np.array(value))) * scores.certain_at
+        value = float(expit(np.array(value))) * scores.certain_at
     return f"{value:.4g} or {'more' if scores.means == 'risk' else 'less'}"
 
 

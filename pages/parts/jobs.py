@@ -16,10 +16,10 @@ from typing import Generic, Literal, TypeVar
 import streamlit as st
 
 from ews_core.errors import InputError
+from ews_core.progress import Progress
 from pages.parts import mode
 
 Result = TypeVar("Result")
-Progress = Callable[[float, str], None]
 State = Literal["waiting", "running", "done", "failed", "cancelled"]
 
 # The threads a job should use: one core is left for everyone else.
